@@ -1,0 +1,32 @@
+//! The settings of one analysis.
+
+/// The settings of one analysis. Start from [`Options::default`] and set fields.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// Rejects what would otherwise be approximated.
+    pub exact: bool,
+    /// Lists every obstacle of a loop, not only the first.
+    pub keep_going: bool,
+    /// Keeps only SCoPs with at least two loops, which a scheduler can reorder or fuse.
+    pub profitable_only: bool,
+    /// Affine conditions on parameters that the user vouches for, such as `n >= 1`.
+    pub context: Vec<String>,
+    /// The deepest loop nest that one SCoP may hold.
+    pub max_depth: u32,
+    /// The steps of constraint solving that one region may take.
+    pub max_work: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            exact: false,
+            keep_going: false,
+            profitable_only: false,
+            context: Vec::new(),
+            max_depth: 32,
+            max_work: 5_000_000,
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! What an analysis returns, which is also the JSON that the commands print.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::ScopInfo;
+
+/// The results for some files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The version of the JSON format.
+    pub schema: u32,
+    /// In the order of the inputs.
+    pub files: Vec<FileReport>,
+}
+
+impl Report {
+    /// The version of the JSON format that this release writes.
+    pub const SCHEMA: u32 = 1;
+
+    /// A report in the current format.
+    pub fn new(files: Vec<FileReport>) -> Self {
+        Self { schema: Self::SCHEMA, files }
+    }
+}
+
+/// The results for one file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FileReport {
+    /// The file, as it was named.
+    pub path: String,
+    /// Why it was not analysed.
+    pub error: Option<String>,
+    /// Its defined functions, in the order of the text.
+    pub functions: Vec<FunctionReport>,
+}
+
+/// The results for one function.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FunctionReport {
+    /// Its name in the IR, with no `@` and no quotes.
+    pub name: String,
+    /// Its name in the source, if `name` is mangled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub demangled: Option<String>,
+    /// The IR line of its `define`.
+    #[serde(default)]
+    pub line: u32,
+    /// Where the source defines it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Location>,
+    /// Its natural loops, each before those inside it.
+    pub loops: Vec<LoopReport>,
+    /// The blocks of each cycle that has more than one entry.
+    #[serde(default)]
+    pub irreducible: Vec<Vec<String>>,
+    /// Its SCoPs, which do not overlap.
+    pub scops: Vec<ScopInfo>,
+}
+
+/// The verdict on one natural loop.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LoopReport {
+    /// Its header block.
+    pub header: String,
+    /// 1 for an outermost loop.
+    pub depth: u32,
+    /// The IR line of its header.
+    #[serde(default)]
+    pub line: u32,
+    /// Where the source has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Location>,
+    /// Present if the optimiser made several loops out of one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<LoopVersion>,
+    /// Whether it is modelled.
+    pub status: LoopStatus,
+    /// The index of the SCoP that holds it.
+    pub scop: Option<usize>,
+    /// Why it is not affine. The root cause comes first.
+    pub reasons: Vec<Reason>,
+}
+
+/// How far a loop is modelled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum LoopStatus {
+    /// It lies in a SCoP, and its iterations are known exactly.
+    Affine,
+    /// It lies inside one statement of a SCoP.
+    Approximated,
+    /// It lies in no SCoP.
+    Rejected,
+}
+
+/// One of the loops that an optimiser made out of one source loop.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LoopVersion {
+    /// The header of the first version, which names the group.
+    pub group: String,
+    /// `vector`, `unrolled`, `remainder` or `scalar`.
+    pub kind: String,
+}
+
+/// An obstacle to modelling a loop.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reason {
+    /// A stable code, which [`explain`](crate::explain) describes.
+    pub code: String,
+    /// What is in the way, in the source's names.
+    pub message: String,
+    /// The IR line of the obstacle.
+    pub line: u32,
+    /// Where the source has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Location>,
+    /// What to change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
+    /// The header of the inner loop that holds the obstacle.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inner_loop: Option<String>,
+}
+
+/// A place in the program's source, from debug information.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Location {
+    /// The file, as the compiler was given it.
+    pub file: String,
+    /// The folder that a relative `file` starts from.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub directory: String,
+    /// From 1.
+    pub line: u32,
+    /// From 1, or 0 if unknown.
+    pub column: u32,
+}

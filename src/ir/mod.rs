@@ -1,0 +1,14 @@
+//! LLVM IR text as compact tables. Knows nothing of any analysis.
+//!
+//! Types are reduced to what they mean in memory while the text is read, so no later stage needs a type table.
+
+mod function;
+mod module;
+mod types;
+mod value;
+
+pub(crate) use function::{Block, BlockId, Function};
+pub use module::Module;
+pub(crate) use module::{Global, GlobalId, GlobalKind, Name, SourceLocation, Span};
+pub(crate) use types::{FloatKind, Scalar, Type};
+pub(crate) use value::{Attributes, BinaryOp, Call, CastOp, Flags, FloatOp, Gep, Op, Predicate, Value, ValueId};

@@ -1,0 +1,110 @@
+//! A module and its globals.
+
+use std::borrow::Cow;
+
+use super::{Attributes, Function, Op, ValueId};
+
+/// A run of bytes of the module's text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+/// What the text calls a value, a block or a global.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Name {
+    None,
+    /// Without its sigil, and with its quotes if it has any.
+    Text(Span),
+    /// Written or implicit.
+    Number(u32),
+}
+
+/// An index into [`Module::globals`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct GlobalId(pub u32);
+
+/// A variable, a function or an alias.
+#[derive(Clone, Debug)]
+pub(crate) struct Global {
+    pub name: Name,
+    pub line: u32,
+    pub kind: GlobalKind,
+    /// Whether the linker may put a different definition in its place (`weak`, `linkonce`, `common`, `extern_weak`).
+    pub interposable: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum GlobalKind {
+    Variable {
+        constant: bool,
+        bytes: Option<u64>,
+    },
+    Function {
+        /// Function and return attributes.
+        attributes: Attributes,
+        parameters: Box<[Attributes]>,
+        variadic: bool,
+        /// Its index in [`Module::functions`], if it is defined.
+        body: Option<u32>,
+    },
+    /// An alias or an ifunc.
+    Alias,
+}
+
+/// A place in the program's source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct SourceLocation {
+    pub directory: String,
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+}
+
+/// A parsed module of LLVM IR. It never changes.
+#[derive(Debug)]
+pub struct Module {
+    pub(crate) text: String,
+    pub(crate) big_endian: bool,
+    pub(crate) globals: Vec<Global>,
+    /// The defined functions, in the order of the text.
+    pub(crate) functions: Vec<Function>,
+}
+
+impl Module {
+    pub(crate) fn global(&self, id: GlobalId) -> &Global {
+        &self.globals[id.0 as usize]
+    }
+
+    /// A name as the text spells it, less its sigil.
+    pub(crate) fn spelling(&self, name: Name) -> Cow<'_, str> {
+        match name {
+            Name::None => "".into(),
+            Name::Text(span) => self.text[span.start as usize..span.end as usize].into(),
+            Name::Number(number) => number.to_string().into(),
+        }
+    }
+
+    /// The body of a defined function.
+    pub(crate) fn body(&self, id: GlobalId) -> Option<&Function> {
+        match self.global(id).kind {
+            GlobalKind::Function { body, .. } => Some(&self.functions[body? as usize]),
+            _ => None,
+        }
+    }
+
+    /// The attributes of a function and of its result. Empty for any other global.
+    pub(crate) fn attributes(&self, id: GlobalId) -> Attributes {
+        match self.global(id).kind {
+            GlobalKind::Function { attributes, .. } => attributes,
+            _ => Attributes::empty(),
+        }
+    }
+
+    /// The attributes of a call site together with its callee's.
+    pub(crate) fn call_attributes(&self, function: &Function, call: ValueId) -> Attributes {
+        let Op::Call(site) = &function[call].op else { return Attributes::empty() };
+        site.attributes | function.callee(call).map(|callee| self.attributes(callee)).unwrap_or_default()
+    }
+}

@@ -1,0 +1,17 @@
+//! Finds SCoPs (affine loop nests) in LLVM IR and builds their polyhedral models.
+
+#![warn(missing_docs)]
+#![deny(unsafe_code)]
+
+mod analyze;
+mod detect;
+mod ir;
+pub mod model;
+
+pub use analyze::{
+    FileReport, FunctionReport, Location, LoopReport, LoopStatus, LoopVersion, Options, Reason, Report, analyze,
+    analyze_matching,
+};
+pub use detect::{Explanation, explain, explanations};
+pub use ir::Module;
+pub use model::ScopInfo;

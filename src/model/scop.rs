@@ -1,0 +1,207 @@
+//! [`ScopInfo`] and its parts. Sets and maps are strings that isl reads.
+
+use serde::{Deserialize, Serialize};
+
+use super::Expression;
+
+/// The polyhedral model of one SCoP. Blocks and values are spelled as in the input, with their sigil.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ScopInfo {
+    /// The block in which it starts.
+    pub entry: String,
+    /// The first line of `entry` that is in the SCoP, if not all of that block is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub entry_line: Option<u32>,
+    /// The block at which it ends, or `None` if it ends by returning.
+    pub exit: Option<String>,
+    /// Its blocks, less the error paths.
+    pub blocks: Vec<String>,
+    /// The values that stay fixed while it runs.
+    pub parameters: Vec<Parameter>,
+    /// The parameter values that can occur at all.
+    pub context: String,
+    /// The parameter values for which the model holds.
+    pub assumptions: String,
+    /// Why each part of `assumptions` was made.
+    #[serde(default)]
+    pub assumed_because: Vec<Assumption>,
+    /// Pairs of arrays assumed not to overlap. Any other pair is proven not to, or is only read.
+    pub assumed_disjoint: Vec<(String, String)>,
+    /// Loads that feed a parameter or a base, and belong to no statement.
+    pub invariant_loads: Vec<InvariantLoad>,
+    /// Arrays and scalars.
+    pub arrays: Vec<Array>,
+    /// In the order of the schedule's constants.
+    pub statements: Vec<Statement>,
+    /// Present once dependences have been computed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dependences: Option<Dependences>,
+}
+
+/// A value that stays fixed while a SCoP runs. isl sees it as a signed integer of its type.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Parameter {
+    /// Its name in isl.
+    pub name: String,
+    /// Its value on entry.
+    pub value: Expression,
+}
+
+/// One condition that a model rests on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Assumption {
+    /// A formula over the parameters, such as `cols <= 40 or rows <= 0`.
+    pub condition: String,
+    /// What it ensures, such as `subscripts stay within their rows`.
+    pub reason: String,
+    /// The IR line that needs it.
+    pub line: u32,
+}
+
+/// A load whose value is read once, on entry.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct InvariantLoad {
+    /// Its IR line.
+    pub line: u32,
+    /// The array that it reads.
+    pub array: String,
+    /// The set of elements that it reads.
+    pub elements: String,
+    /// Whether every run of the SCoP makes this load. If not, its address may be invalid in runs that do not.
+    #[serde(default)]
+    pub always_executed: bool,
+}
+
+/// An array or a scalar. Element `A[i, j]` is at byte `base + i * strides[0] + j * strides[1]`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Array {
+    /// Its name in isl.
+    pub name: String,
+    /// The bytes of one element.
+    pub element_size: u64,
+    /// The LLVM type of one element, such as `double` or `i32`.
+    #[serde(default)]
+    pub element_type: String,
+    /// `None` for an SSA value.
+    pub base: Option<Expression>,
+    /// In bytes, outermost first. A scalar has none.
+    pub strides: Vec<Expression>,
+    /// For each dimension, its size as an affine formula over the parameters, where the strides imply one.
+    #[serde(default)]
+    pub sizes: Vec<Option<String>>,
+    /// Whether code after the SCoP uses this SSA value.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub escapes: bool,
+}
+
+/// Instructions that run together, once for each point of a domain.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Statement {
+    /// Its name in isl.
+    pub name: String,
+    /// Its instances, with one dimension for each of `loops`. Each counts up in steps of 1.
+    pub domain: String,
+    /// `[order[0], i0, order[1], i1, ..]`, padded with zeros to the length of the SCoP's longest.
+    pub schedule: String,
+    /// The headers of the affine loops around it, outermost first.
+    #[serde(default)]
+    pub loops: Vec<String>,
+    /// Its place, or its loop's, among its siblings at each depth. One longer than `loops`.
+    #[serde(default)]
+    pub order: Vec<u32>,
+    /// The blocks that its instructions come from.
+    #[serde(default)]
+    pub blocks: Vec<String>,
+    /// In execution order.
+    pub accesses: Vec<Access>,
+}
+
+/// A read or a write that a statement makes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Access {
+    /// Read or write.
+    pub kind: AccessKind,
+    /// An exact access touches just the related elements, in each instance in its relation's domain. Any other may
+    /// touch any of them, or none.
+    pub exact: bool,
+    /// Its IR line, which is in the callee if it was inlined.
+    pub line: u32,
+    /// The IR lines of the calls that it was inlined through, innermost first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inlined_at: Vec<u32>,
+    /// The array that it touches.
+    pub array: String,
+    /// A map from instances to elements. It is not cut to the statement's domain.
+    pub relation: String,
+    /// Present on the read and the write of an update such as `x += y`, whose intermediate values the statement puts
+    /// to no other use.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reduction: Option<Reduction>,
+}
+
+/// The direction of an [`Access`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum AccessKind {
+    /// A load, or the use of a scalar.
+    Read,
+    /// A store, or the definition of a scalar.
+    Write,
+}
+
+/// The part that an access plays in an associative and commutative update.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reduction {
+    /// How values are combined.
+    pub operator: ReductionOperator,
+    /// Whether reordering it needs floating-point reassociation that the IR does not already allow.
+    pub needs_reassociation: bool,
+    /// Whether this write only stores the running value of a scalar reduction, at an address that is fixed in the
+    /// innermost loop. It then belongs to the reduction in that loop alone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub running_copy: bool,
+}
+
+/// The operator of a [`Reduction`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the variants are LLVM's own opcodes")]
+pub enum ReductionOperator {
+    Add,
+    Mul,
+    And,
+    Or,
+    Xor,
+    SMin,
+    SMax,
+    UMin,
+    UMax,
+    FAdd,
+    FMul,
+    FMin,
+    FMax,
+}
+
+/// The dependences between a SCoP's instances, each a union map from source to sink.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Dependences {
+    /// Read after write.
+    pub raw: String,
+    /// Write after read.
+    pub war: String,
+    /// Write after write.
+    pub waw: String,
+    /// Those that only order the updates of a reduction.
+    pub reduction: String,
+}
