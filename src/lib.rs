@@ -6,6 +6,7 @@
 mod analyze;
 mod detect;
 mod ir;
+mod isl;
 pub mod model;
 
 pub use analyze::{
@@ -14,4 +15,5 @@ pub use analyze::{
 };
 pub use detect::{Explanation, explain, explanations};
 pub use ir::Module;
+pub use isl::version as isl_version;
 pub use model::ScopInfo;

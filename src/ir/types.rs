@@ -17,7 +17,10 @@ pub(crate) enum FloatKind {
 pub(crate) enum Scalar {
     Int(u32),
     /// A typed or opaque pointer, as wide as the data layout makes it.
-    Pointer { bits: u16, address_space: u16 },
+    Pointer {
+        bits: u16,
+        address_space: u16,
+    },
     Float(FloatKind),
 }
 
@@ -26,9 +29,14 @@ pub(crate) enum Scalar {
 pub(crate) enum Type {
     Void,
     Scalar(Scalar),
-    Vector { lanes: u32, element: Scalar },
+    Vector {
+        lanes: u32,
+        element: Scalar,
+    },
     /// A struct or an array.
-    Aggregate { bytes: u64 },
+    Aggregate {
+        bytes: u64,
+    },
     /// A type with no fixed size: labels, metadata, tokens, scalable vectors, target types.
     Unsized,
 }

@@ -1,0 +1,115 @@
+//! The context that owns isl's objects, its quota, and its errors.
+
+use std::ffi::{CStr, c_char, c_int, c_ulong};
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::binding::Raw;
+
+unsafe extern "C" {
+    fn isl_version() -> *const c_char;
+    fn isl_options_set_on_error(context: Raw, action: c_int) -> c_int;
+    fn isl_ctx_set_max_operations(context: Raw, limit: c_ulong);
+    fn isl_ctx_last_error(context: Raw) -> c_int;
+    fn isl_ctx_last_error_msg(context: Raw) -> *const c_char;
+    fn isl_ctx_reset_error(context: Raw);
+    fn isl_val_zero(context: Raw) -> Raw;
+    fn isl_val_free(value: Raw) -> Raw;
+}
+
+const ON_ERROR_CONTINUE: c_int = 1;
+
+/// The version string of the bundled isl. It ends in `IMath-32` if isl was built with its fast small integers.
+pub fn version() -> &'static str {
+    // SAFETY: isl returns a string literal.
+    unsafe { CStr::from_ptr(isl_version()) }.to_str().unwrap_or_default().trim_end()
+}
+
+/// Why an isl operation failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Error {
+    /// The context's operations are spent. Every later operation fails too.
+    Quota,
+    /// The operands were wrong, as the message says.
+    Invalid(String),
+}
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    /// Adds the text that isl could not read.
+    pub(super) fn about(self, text: &str) -> Self {
+        match self {
+            Self::Quota => Self::Quota,
+            Self::Invalid(message) => Self::Invalid(format!("{message} in `{text}`")),
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Quota => f.write_str("isl's operation quota is spent"),
+            Self::Invalid(message) => write!(f, "isl: {message}"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Owns isl objects and counts their operations. The count depends on a context's history, so take a fresh one for
+/// each SCoP: it costs less than a microsecond.
+pub(crate) struct Context {
+    owner: isl_rs::Context,
+    quota: c_ulong,
+    one_thread: PhantomData<Raw>,
+}
+
+impl Context {
+    /// A context that allows `quota` operations (allocations and tableau pivots), or any number if it is 0.
+    pub(crate) fn new(quota: u64) -> Self {
+        let quota = c_ulong::try_from(quota).unwrap_or(c_ulong::MAX);
+        let context = Self { owner: isl_rs::Context::alloc(), quota, one_thread: PhantomData };
+        // SAFETY: the context is live.
+        unsafe {
+            isl_options_set_on_error(context.raw(), ON_ERROR_CONTINUE);
+            isl_ctx_set_max_operations(context.raw(), quota);
+        }
+        context
+    }
+
+    pub(super) fn raw(&self) -> Raw {
+        self.owner.ptr as Raw
+    }
+
+    /// Runs `print` with the quota lifted, because isl's printers crash if it runs out under them.
+    pub(super) fn without_quota<T>(&self, print: impl FnOnce() -> T) -> T {
+        // SAFETY: the context is live.
+        unsafe { isl_ctx_set_max_operations(self.raw(), 0) };
+        let printed = print();
+        // SAFETY: as above.
+        unsafe { isl_ctx_set_max_operations(self.raw(), self.quota) };
+        printed
+    }
+
+    /// Turns the outcome of the last call into a `Result`, and clears isl's error so that it cannot hit a later call.
+    pub(super) fn check(&self, succeeded: bool) -> Result<()> {
+        // SAFETY: the context is live, and its message is null or a string literal.
+        unsafe {
+            if succeeded && isl_ctx_last_error(self.raw()) == 0 {
+                return Ok(());
+            }
+            let message = isl_ctx_last_error_msg(self.raw());
+            let message = if message.is_null() {
+                "the operation failed".into()
+            } else {
+                CStr::from_ptr(message).to_string_lossy()
+            };
+            // The parser reports a spent quota as a syntax error, so ask whether isl can still allocate.
+            let probe = isl_val_zero(self.raw());
+            isl_val_free(probe);
+            isl_ctx_reset_error(self.raw());
+            Err(if probe.is_null() { Error::Quota } else { Error::Invalid(message.into_owned()) })
+        }
+    }
+}

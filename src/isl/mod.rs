@@ -1,0 +1,24 @@
+//! Safe wrappers over isl, and the only importer of isl-rs. Knows nothing of IR.
+//!
+//! isl-rs builds the library and owns the context. Its own wrappers can crash from safe code and lack every function
+//! with a callback, so the objects here call isl's C interface. Each borrows its [`Context`] and is neither `Send` nor
+//! `Sync`. Methods consume their operands as isl's do; `clone` only counts a reference. Objects of different contexts
+//! must not be combined.
+
+#![allow(unsafe_code)]
+
+#[macro_use]
+mod binding;
+mod context;
+mod points;
+mod sets;
+mod value;
+
+pub(crate) use binding::Dim;
+pub use context::version;
+pub(crate) use context::{Context, Error, Result};
+pub(crate) use sets::{Map, Set, UnionMap, UnionSet};
+pub(crate) use value::Val;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,98 @@
+//! Sets and maps. A method without a comment is the isl function that it names.
+
+use std::ffi::CStr;
+
+use super::binding::c_string;
+use super::{Dim, Result, Val};
+
+object! {
+    /// Integer tuples of one space.
+    Set, free isl_set_free, copy isl_set_copy, read isl_set_read_from_str, print isl_set_to_str
+}
+object! {
+    /// Pairs of integer tuples of one space.
+    Map, free isl_map_free, copy isl_map_copy, read isl_map_read_from_str, print isl_map_to_str
+}
+object! {
+    /// Sets of any number of spaces.
+    UnionSet, free isl_union_set_free, copy isl_union_set_copy, read isl_union_set_read_from_str,
+    print isl_union_set_to_str
+}
+object! {
+    /// Maps of any number of spaces.
+    UnionMap, free isl_union_map_free, copy isl_union_map_copy, read isl_union_map_read_from_str,
+    print isl_union_map_to_str
+}
+
+methods! { Set:
+    pub(crate) fn intersect(self, other: Set<'c>) -> Set<'c> = isl_set_intersect;
+    pub(crate) fn intersect_params(self, parameters: Set<'c>) -> Set<'c> = isl_set_intersect_params;
+    pub(crate) fn union(self, other: Set<'c>) -> Set<'c> = isl_set_union;
+    pub(crate) fn subtract(self, other: Set<'c>) -> Set<'c> = isl_set_subtract;
+    pub(crate) fn apply(self, map: Map<'c>) -> Set<'c> = isl_set_apply;
+    pub(crate) fn coalesce(self) -> Set<'c> = isl_set_coalesce;
+    pub(crate) fn params(self) -> Set<'c> = isl_set_params;
+    pub(crate) fn lexmin(self) -> Set<'c> = isl_set_lexmin;
+    pub(crate) fn project_out(self, dim: Dim, first: usize, count: usize) -> Set<'c> = isl_set_project_out;
+    pub(crate) fn fix(self, dim: Dim, position: usize, value: Val<'c>) -> Set<'c> = isl_set_fix_val;
+    pub(crate) fn is_empty(&self) -> bool = isl_set_is_empty;
+    pub(crate) fn is_equal(&self, other: &Set<'c>) -> bool = isl_set_is_equal;
+    pub(crate) fn is_subset(&self, other: &Set<'c>) -> bool = isl_set_is_subset;
+    pub(crate) fn is_bounded(&self) -> bool = isl_set_is_bounded;
+    pub(crate) fn dim(&self, dim: Dim) -> usize = isl_set_dim;
+    pub(crate) fn dim_name(&self, dim: Dim, position: usize) -> Option<String> = isl_set_get_dim_name;
+    fn is_params(&self) -> bool = isl_set_is_params;
+    fn has_tuple_name(&self) -> bool = isl_set_has_tuple_name;
+    fn get_tuple_name(&self) -> Option<String> = isl_set_get_tuple_name;
+    fn find_dim(&self, dim: Dim, name: &CStr) -> Option<usize> = isl_set_find_dim_by_name;
+}
+
+methods! { Map:
+    pub(crate) fn intersect(self, other: Map<'c>) -> Map<'c> = isl_map_intersect;
+    pub(crate) fn intersect_domain(self, domain: Set<'c>) -> Map<'c> = isl_map_intersect_domain;
+    pub(crate) fn intersect_range(self, range: Set<'c>) -> Map<'c> = isl_map_intersect_range;
+    pub(crate) fn intersect_params(self, parameters: Set<'c>) -> Map<'c> = isl_map_intersect_params;
+    pub(crate) fn apply_range(self, next: Map<'c>) -> Map<'c> = isl_map_apply_range;
+    pub(crate) fn reverse(self) -> Map<'c> = isl_map_reverse;
+    pub(crate) fn domain(self) -> Set<'c> = isl_map_domain;
+    pub(crate) fn range(self) -> Set<'c> = isl_map_range;
+    /// The pairs as one set, whose points are the input's coordinates followed by the output's.
+    pub(crate) fn wrap(self) -> Set<'c> = isl_map_wrap;
+    pub(crate) fn project_out(self, dim: Dim, first: usize, count: usize) -> Map<'c> = isl_map_project_out;
+    pub(crate) fn fix(self, dim: Dim, position: usize, value: Val<'c>) -> Map<'c> = isl_map_fix_val;
+    pub(crate) fn is_empty(&self) -> bool = isl_map_is_empty;
+    pub(crate) fn is_equal(&self, other: &Map<'c>) -> bool = isl_map_is_equal;
+    pub(crate) fn is_single_valued(&self) -> bool = isl_map_is_single_valued;
+    pub(crate) fn dim(&self, dim: Dim) -> usize = isl_map_dim;
+    pub(crate) fn tuple_name(&self, dim: Dim) -> Option<String> = isl_map_get_tuple_name;
+    fn find_dim(&self, dim: Dim, name: &CStr) -> Option<usize> = isl_map_find_dim_by_name;
+}
+
+methods! { UnionSet:
+    pub(crate) fn is_equal(&self, other: &UnionSet<'c>) -> bool = isl_union_set_is_equal;
+}
+
+methods! { UnionMap:
+    pub(crate) fn is_equal(&self, other: &UnionMap<'c>) -> bool = isl_union_map_is_equal;
+}
+
+macro_rules! bind_parameter {
+    ($($name:ident),*) => {$(
+        impl<'c> $name<'c> {
+            /// Gives the parameter `name` a value and removes it. Does nothing if there is no such parameter.
+            pub(crate) fn bind_parameter(self, name: &str, value: &Val<'c>) -> Result<Self> {
+                match self.find_dim(Dim::Param, &c_string(name)?)? {
+                    Some(position) => self.fix(Dim::Param, position, value.clone())?.project_out(Dim::Param, position, 1),
+                    None => Ok(self),
+                }
+            }
+        }
+    )*};
+}
+bind_parameter!(Set, Map);
+
+impl Set<'_> {
+    pub(crate) fn tuple_name(&self) -> Result<Option<String>> {
+        if !self.is_params()? && self.has_tuple_name()? { self.get_tuple_name() } else { Ok(None) }
+    }
+}
