@@ -4,7 +4,9 @@
 #![deny(unsafe_code)]
 
 mod analyze;
+mod cfg;
 mod detect;
+mod graph;
 mod ir;
 mod isl;
 pub mod model;
