@@ -5,6 +5,7 @@
 
 mod analyze;
 mod cfg;
+mod deps;
 mod detect;
 mod graph;
 mod ir;

@@ -1,6 +1,7 @@
 //! The facade: from a module to its verdicts and models. Knows nothing of files or terminals.
 
 mod options;
+mod parallelism;
 mod report;
 
 pub use options::Options;

@@ -16,6 +16,8 @@ pub struct Options {
     pub max_depth: u32,
     /// The steps of constraint solving that one region may take.
     pub max_work: u64,
+    /// The isl operations that one loop's parallelism, or one array's dependences, may take. 0 means any number.
+    pub max_isl_operations: u64,
 }
 
 impl Default for Options {
@@ -27,6 +29,7 @@ impl Default for Options {
             context: Vec::new(),
             max_depth: 32,
             max_work: 5_000_000,
+            max_isl_operations: 2_000_000,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::ScopInfo;
+use crate::model::{Blocker, LoopReduction, Parallelism, ScopInfo};
 
 /// The results for some files.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -83,6 +83,18 @@ pub struct LoopReport {
     pub scop: Option<usize>,
     /// Why it is not affine. The root cause comes first.
     pub reasons: Vec<Reason>,
+    /// Set by [`FunctionReport::compute_dependences`] and [`FunctionReport::classify_loops`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parallelism: Option<Parallelism>,
+    /// The reductions that it carries, if `parallelism` is `reduction`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reductions: Vec<LoopReduction>,
+    /// The scalars of which each iteration needs a copy of its own, unless it is sequential.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub private: Vec<String>,
+    /// Why it is sequential.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blocked_by: Option<Blocker>,
 }
 
 /// How far a loop is modelled.

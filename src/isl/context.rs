@@ -10,6 +10,7 @@ unsafe extern "C" {
     fn isl_version() -> *const c_char;
     fn isl_options_set_on_error(context: Raw, action: c_int) -> c_int;
     fn isl_ctx_set_max_operations(context: Raw, limit: c_ulong);
+    fn isl_ctx_reset_operations(context: Raw);
     fn isl_ctx_last_error(context: Raw) -> c_int;
     fn isl_ctx_last_error_msg(context: Raw) -> *const c_char;
     fn isl_ctx_reset_error(context: Raw);
@@ -28,7 +29,7 @@ pub fn version() -> &'static str {
 /// Why an isl operation failed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Error {
-    /// The context's operations are spent. Every later operation fails too.
+    /// The context's operations are spent. Every operation fails until the quota is renewed.
     Quota,
     /// The operands were wrong, as the message says.
     Invalid(String),
@@ -76,6 +77,12 @@ impl Context {
             isl_ctx_set_max_operations(context.raw(), quota);
         }
         context
+    }
+
+    /// Makes the whole quota available again.
+    pub(crate) fn renew_quota(&self) {
+        // SAFETY: the context is live.
+        unsafe { isl_ctx_reset_operations(self.raw()) };
     }
 
     pub(super) fn raw(&self) -> Raw {

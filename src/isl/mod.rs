@@ -10,6 +10,7 @@
 #[macro_use]
 mod binding;
 mod context;
+mod flow;
 mod points;
 mod sets;
 mod value;
@@ -17,6 +18,7 @@ mod value;
 pub(crate) use binding::Dim;
 pub use context::version;
 pub(crate) use context::{Context, Error, Result};
+pub(crate) use flow::{FlowAccess, flow};
 pub(crate) use sets::{Map, Set, UnionMap, UnionSet};
 pub(crate) use value::Val;
 

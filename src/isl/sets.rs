@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use super::binding::c_string;
-use super::{Dim, Result, Val};
+use super::{Context, Dim, Result, Val};
 
 object! {
     /// Integer tuples of one space.
@@ -41,6 +41,8 @@ methods! { Set:
     pub(crate) fn is_bounded(&self) -> bool = isl_set_is_bounded;
     pub(crate) fn dim(&self, dim: Dim) -> usize = isl_set_dim;
     pub(crate) fn dim_name(&self, dim: Dim, position: usize) -> Option<String> = isl_set_get_dim_name;
+    pub(crate) fn dim_min(self, position: usize) -> Val<'c> = isl_set_dim_min_val;
+    pub(crate) fn dim_max(self, position: usize) -> Val<'c> = isl_set_dim_max_val;
     fn is_params(&self) -> bool = isl_set_is_params;
     fn has_tuple_name(&self) -> bool = isl_set_has_tuple_name;
     fn get_tuple_name(&self) -> Option<String> = isl_set_get_tuple_name;
@@ -53,6 +55,15 @@ methods! { Map:
     pub(crate) fn intersect_range(self, range: Set<'c>) -> Map<'c> = isl_map_intersect_range;
     pub(crate) fn intersect_params(self, parameters: Set<'c>) -> Map<'c> = isl_map_intersect_params;
     pub(crate) fn apply_range(self, next: Map<'c>) -> Map<'c> = isl_map_apply_range;
+    pub(crate) fn union(self, other: Map<'c>) -> Map<'c> = isl_map_union;
+    pub(crate) fn subtract(self, other: Map<'c>) -> Map<'c> = isl_map_subtract;
+    pub(crate) fn coalesce(self) -> Map<'c> = isl_map_coalesce;
+    /// Negates the output.
+    pub(crate) fn neg(self) -> Map<'c> = isl_map_neg;
+    pub(crate) fn deltas(self) -> Set<'c> = isl_map_deltas;
+    pub(crate) fn reset_tuple_id(self, dim: Dim) -> Map<'c> = isl_map_reset_tuple_id;
+    pub(crate) fn equate(self, dim: Dim, at: usize, other: Dim, other_at: usize) -> Map<'c> = isl_map_equate;
+    pub(crate) fn order_lt(self, dim: Dim, at: usize, other: Dim, other_at: usize) -> Map<'c> = isl_map_order_lt;
     pub(crate) fn reverse(self) -> Map<'c> = isl_map_reverse;
     pub(crate) fn domain(self) -> Set<'c> = isl_map_domain;
     pub(crate) fn range(self) -> Set<'c> = isl_map_range;
@@ -73,6 +84,11 @@ methods! { UnionSet:
 }
 
 methods! { UnionMap:
+    pub(crate) fn empty(context) -> UnionMap<'c> = isl_union_map_empty_ctx;
+    pub(crate) fn add(self, map: Map<'c>) -> UnionMap<'c> = isl_union_map_add_map;
+    pub(crate) fn union(self, other: UnionMap<'c>) -> UnionMap<'c> = isl_union_map_union;
+    pub(crate) fn subtract(self, other: UnionMap<'c>) -> UnionMap<'c> = isl_union_map_subtract;
+    pub(crate) fn coalesce(self) -> UnionMap<'c> = isl_union_map_coalesce;
     pub(crate) fn is_equal(&self, other: &UnionMap<'c>) -> bool = isl_union_map_is_equal;
 }
 
@@ -94,5 +110,11 @@ bind_parameter!(Set, Map);
 impl Set<'_> {
     pub(crate) fn tuple_name(&self) -> Result<Option<String>> {
         if !self.is_params()? && self.has_tuple_name()? { self.get_tuple_name() } else { Ok(None) }
+    }
+}
+
+impl<'c> UnionMap<'c> {
+    pub(crate) fn context(&self) -> &'c Context {
+        self.context
     }
 }

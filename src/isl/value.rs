@@ -18,7 +18,7 @@ object! {
 
 methods! { Val:
     fn negate(self) -> Val<'c> = isl_val_neg;
-    fn is_integer(&self) -> bool = isl_val_is_int;
+    pub(crate) fn is_integer(&self) -> bool = isl_val_is_int;
     fn is_negative(&self) -> bool = isl_val_is_neg;
 }
 

@@ -1,10 +1,13 @@
 //! The polyhedral model of a SCoP, as plain data. Knows nothing of any export format.
 
+mod dependences;
 mod expression;
 mod scop;
 
+pub use dependences::{
+    Blocker, BlockerCause, Dependence, DependenceKind, Dependences, Distance, LoopReduction, Parallelism,
+};
 pub use expression::{Expression, Operator};
 pub use scop::{
-    Access, AccessKind, Array, Assumption, Dependences, InvariantLoad, Parameter, Reduction, ReductionOperator,
-    ScopInfo, Statement,
+    Access, AccessKind, Array, Assumption, InvariantLoad, Parameter, Reduction, ReductionOperator, ScopInfo, Statement,
 };

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Expression;
+use super::{Dependences, Expression};
 
 /// The polyhedral model of one SCoP. Blocks and values are spelled as in the input, with their sigil.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,6 +37,9 @@ pub struct ScopInfo {
     /// Present once dependences have been computed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dependences: Option<Dependences>,
+    /// Why `dependences` is absent although it was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dependences_error: Option<String>,
 }
 
 /// A value that stays fixed while a SCoP runs. isl sees it as a signed integer of its type.
@@ -190,18 +193,4 @@ pub enum ReductionOperator {
     FMul,
     FMin,
     FMax,
-}
-
-/// The dependences between a SCoP's instances, each a union map from source to sink.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Dependences {
-    /// Read after write.
-    pub raw: String,
-    /// Write after read.
-    pub war: String,
-    /// Write after write.
-    pub waw: String,
-    /// Those that only order the updates of a reduction.
-    pub reduction: String,
 }
