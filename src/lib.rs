@@ -7,6 +7,7 @@ mod analyze;
 mod cfg;
 mod deps;
 mod detect;
+mod facts;
 mod graph;
 mod ir;
 mod isl;

@@ -66,6 +66,11 @@ impl PostDominators {
         self.tree.dominates(later, block)
     }
 
+    /// Every block, each before all that it post-dominates.
+    pub fn preorder(&self) -> Vec<BlockId> {
+        self.tree.preorder().split_off(1)
+    }
+
     pub fn children(&self, block: BlockId) -> &[BlockId] {
         self.tree.children(block)
     }

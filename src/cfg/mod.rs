@@ -2,8 +2,12 @@
 
 mod dominators;
 mod graph;
+mod live;
 mod loops;
+mod positions;
 
 pub(crate) use dominators::{Dominators, PostDominators};
 pub(crate) use graph::Cfg;
+pub(crate) use live::{LiveSuccessors, never_returns};
 pub(crate) use loops::{LoopId, Loops};
+pub(crate) use positions::Positions;

@@ -58,6 +58,14 @@ impl<N: Node> DominatorTree<N> {
         &self.children[node.index()]
     }
 
+    /// The nodes of the tree, each before all that it dominates.
+    pub fn preorder(&self) -> Vec<N> {
+        let placed = self.subtree.iter().enumerate().filter(|(_, subtree)| !subtree.is_empty());
+        let mut order = vec![N::from_index(0); placed.clone().count()];
+        placed.for_each(|(node, subtree)| order[subtree.start as usize] = N::from_index(node));
+        order
+    }
+
     /// The preorder numbers of the nodes that `node` dominates, its own first. Empty outside the tree.
     pub fn subtree(&self, node: N) -> Range<u32> {
         self.subtree[node.index()].clone()

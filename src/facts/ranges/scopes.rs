@@ -1,0 +1,170 @@
+//! Which term stands for a value at each place in a function.
+//!
+//! A value starts as the term of its definition. Each branch that tests it gives it a narrower term, which lasts for
+//! the blocks that the branch's edge dominates. This is the e-SSA form of Bodík, Gupta and Sarkar's ABCD (2000).
+
+use std::iter;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::equation::Term;
+use crate::graph::NONE;
+use crate::ir::{BlockId, Function, ValueId};
+
+/// Filled by one preorder walk of the dominator tree.
+#[derive(Debug)]
+pub(super) struct Scopes {
+    definition: Vec<Term>,
+    /// For each value that is ever narrowed, the times at which its term changes.
+    history: FxHashMap<ValueId, Vec<(u32, Term)>>,
+    /// A tree of stacks that share their older parts.
+    facts: Vec<Fact>,
+    ends: Vec<Option<BlockEnd>>,
+    edges: FxHashMap<(BlockId, BlockId), Edge>,
+    current: Vec<Term>,
+    newest: u32,
+    time: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Fact {
+    value: ValueId,
+    term: Term,
+    replaced: Term,
+    older: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct BlockEnd {
+    time: u32,
+    newest: u32,
+    reached: Term,
+}
+
+#[derive(Clone, Debug)]
+struct Edge {
+    taken: Term,
+    facts: Range<u32>,
+}
+
+/// Looking up.
+impl Scopes {
+    pub fn definition(&self, value: ValueId) -> Option<Term> {
+        Some(self.definition[value.index()]).filter(|&term| term != NONE)
+    }
+
+    /// A term that is empty if no run gets to the end of `block`. `None` if the walk has not been there.
+    pub fn reached(&self, block: BlockId) -> Option<Term> {
+        Some(self.ends[block.index()]?.reached)
+    }
+
+    /// A term that is empty if no run takes the edge.
+    pub fn taken(&self, from: BlockId, to: BlockId) -> Option<Term> {
+        Some(self.edges.get(&(from, to))?.taken)
+    }
+
+    pub fn at_end(&self, value: ValueId, block: BlockId) -> Option<Term> {
+        let time = self.ends[block.index()]?.time;
+        let changes = self.history.get(&value).map_or(&[][..], Vec::as_slice);
+        let past = &changes[..changes.partition_point(|&(since, _)| since <= time)];
+        past.last().map(|&(_, term)| term).or_else(|| self.definition(value))
+    }
+
+    pub fn on_edge(&self, value: ValueId, from: BlockId, to: BlockId) -> Option<Term> {
+        let fact = self.edge_facts(from, to).iter().rfind(|fact| fact.value == value);
+        fact.map(|fact| fact.term).or_else(|| self.at_end(value, from))
+    }
+
+    /// The values narrowed on the way from the end of `dominator` to an edge, latest first.
+    pub fn narrowed_since(&self, dominator: BlockId, from: BlockId, to: BlockId) -> impl Iterator<Item = ValueId> {
+        let (last, first) = (self.newest_at(from), self.newest_at(dominator));
+        let pending = move |index: u32| (index != first).then(|| &self.facts[index as usize]);
+        let inherited = iter::successors(pending(last), move |fact| pending(fact.older));
+        self.edge_facts(from, to).iter().rev().chain(inherited).map(|fact| fact.value)
+    }
+
+    fn edge_facts(&self, from: BlockId, to: BlockId) -> &[Fact] {
+        self.edges.get(&(from, to)).map_or(&[], |edge| &self.facts[edge.facts.start as usize..edge.facts.end as usize])
+    }
+
+    fn newest_at(&self, block: BlockId) -> u32 {
+        self.ends[block.index()].map_or(NONE, |end| end.newest)
+    }
+}
+
+/// Walking.
+impl Scopes {
+    pub fn new(function: &Function) -> Self {
+        Self {
+            definition: vec![NONE; function.values.len()],
+            history: FxHashMap::default(),
+            facts: Vec::new(),
+            ends: vec![None; function.blocks.len()],
+            edges: FxHashMap::with_capacity_and_hasher(function.blocks.len() * 3 / 2, Default::default()),
+            current: vec![NONE; function.values.len()],
+            newest: NONE,
+            time: 0,
+        }
+    }
+
+    pub fn current(&self, value: ValueId) -> Option<Term> {
+        Some(self.current[value.index()]).filter(|&term| term != NONE)
+    }
+
+    pub fn define(&mut self, value: ValueId, term: Term) {
+        self.definition[value.index()] = term;
+        self.current[value.index()] = term;
+    }
+
+    pub fn narrow(&mut self, value: ValueId, term: Term) {
+        let replaced = std::mem::replace(&mut self.current[value.index()], term);
+        self.facts.push(Fact { value, term, replaced, older: self.newest });
+        self.newest = self.facts.len() as u32 - 1;
+    }
+
+    /// Starts a block with what was known at the end of its immediate dominator.
+    pub fn enter_below(&mut self, dominator: BlockId) {
+        self.time += 1;
+        while self.newest != self.newest_at(dominator) {
+            let fact = self.forget_newest();
+            self.history.entry(fact.value).or_default().push((self.time, fact.replaced));
+        }
+    }
+
+    /// Takes on the facts of the only edge by which the current block is entered.
+    pub fn inherit(&mut self, from: BlockId, to: BlockId) {
+        for index in self.edges[&(from, to)].facts.clone() {
+            let Fact { value, term, .. } = self.facts[index as usize];
+            self.narrow(value, term);
+        }
+    }
+
+    /// The place of the next fact, to be given to `end_block` or `end_edge`.
+    pub fn mark(&self) -> u32 {
+        self.facts.len() as u32
+    }
+
+    /// Keeps the facts since `mark` for all that `block` dominates.
+    pub fn end_block(&mut self, block: BlockId, reached: Term, mark: u32) {
+        for fact in &self.facts[mark as usize..] {
+            self.history.entry(fact.value).or_default().push((self.time, fact.term));
+        }
+        self.ends[block.index()] = Some(BlockEnd { time: self.time, newest: self.newest, reached });
+    }
+
+    /// Sets the facts since `mark` aside for one edge.
+    pub fn end_edge(&mut self, from: BlockId, to: BlockId, taken: Term, mark: u32) {
+        self.edges.insert((from, to), Edge { taken, facts: mark..self.mark() });
+        while self.newest != self.newest_at(from) {
+            self.forget_newest();
+        }
+    }
+
+    fn forget_newest(&mut self) -> Fact {
+        let fact = self.facts[self.newest as usize];
+        self.current[fact.value.index()] = fact.replaced;
+        self.newest = fact.older;
+        fact
+    }
+}
