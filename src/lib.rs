@@ -12,6 +12,7 @@ mod graph;
 mod ir;
 mod isl;
 pub mod model;
+mod normalize;
 
 pub use analyze::{
     FileReport, FunctionReport, Location, LoopReport, LoopStatus, LoopVersion, Options, Reason, Report, analyze,

@@ -1,0 +1,130 @@
+//! Finds a value of the working copy in the input program.
+
+use rustc_hash::FxHashMap;
+
+use super::draft::Draft;
+use super::promote::{History, Timeline};
+use super::{EntryName, Normalized, Start};
+use crate::cfg::{Cfg, Dominators};
+use crate::ir::{BlockId, Function, Op, ValueId};
+
+pub(super) struct Names {
+    input_dominators: Dominators,
+    /// Sorted: values of the copy, each with an instruction of the input that it replaced.
+    aliases: Vec<(ValueId, ValueId)>,
+    /// For each `invoke` of the input, the block from whose top on it has a value, if there is one.
+    invokes: FxHashMap<ValueId, Option<BlockId>>,
+    history: Option<History>,
+    /// Sorted: values of the copy, each with the timeline of a field that holds it somewhere.
+    holders: Vec<(ValueId, usize)>,
+    debug_variables: FxHashMap<ValueId, u32>,
+}
+
+impl Names {
+    pub fn new(
+        draft: &mut Draft,
+        input: &Function,
+        cfg: &Cfg,
+        dominators: &Dominators,
+        mut history: Option<History>,
+    ) -> Self {
+        let ids = (0..input.values.len() as u32).map(ValueId);
+        let mut aliases: Vec<_> = ids.map(|id| (draft.resolve(id), id)).filter(|(value, id)| value != id).collect();
+        aliases.sort_unstable();
+        let mut invokes = FxHashMap::default();
+        for &block in cfg.reverse_postorder() {
+            if let (Op::Call(_), &[normal, ..]) = (&input[input.terminator(block)].op, &input[block].successors[..]) {
+                let is_only_way = |&from: &BlockId| from == block || dominators.dominates(normal, from);
+                let is_forward = normal != block && dominators.dominates(block, normal);
+                let defined = is_forward && cfg.predecessors(normal).iter().all(is_only_way);
+                invokes.insert(input.terminator(block), defined.then_some(normal));
+            }
+        }
+        let holders = history.as_mut().map(|history| settle(draft, history)).unwrap_or_default();
+        let debug_variables = input.variables.iter().rev().map(|&(value, node)| (draft.resolve(value), node)).collect();
+        Self { input_dominators: dominators.clone(), aliases, invokes, history, holders, debug_variables }
+    }
+
+    pub fn debug_variable(&self, value: ValueId) -> Option<u32> {
+        self.debug_variables.get(&value).copied()
+    }
+
+    /// The slots and offsets that ever hold a value, the most telling first.
+    pub fn holders(&self, value: ValueId) -> impl Iterator<Item = (ValueId, u64)> {
+        self.timelines(value).map(|timeline| (timeline.field.alloca, timeline.field.offset))
+    }
+
+    pub fn on_entry(&self, normalized: &Normalized, value: ValueId, start: Start) -> Option<EntryName> {
+        let is_defined = |candidate: &ValueId| self.is_defined(normalized, *candidate, start);
+        let in_slot = || {
+            let holds = |timeline: &&Timeline| self.holds(normalized, timeline, value, start);
+            let field = self.timelines(value).filter(holds).map(|it| it.field).find(|it| is_defined(&it.alloca))?;
+            Some(EntryName::Slot { slot: field.alloca, offset: field.offset })
+        };
+        (Some(value).filter(is_defined).map(EntryName::Value))
+            .or_else(in_slot)
+            .or_else(|| entries(&self.aliases, value).find(is_defined).map(EntryName::Value))
+    }
+
+    fn timelines(&self, value: ValueId) -> impl Iterator<Item = &Timeline> {
+        entries(&self.holders, value).filter_map(|index| self.history.as_ref()?.timelines.get(index))
+    }
+
+    /// Whether an instruction belongs to the input and has always run there by `start`.
+    fn is_defined(&self, normalized: &Normalized, instruction: ValueId, start: Start) -> bool {
+        let (Start::Header(block) | Start::Terminator(block)) = start;
+        let block = normalized.input_block(block);
+        let Some(original) = normalized.input.values.get(instruction.index()) else { return false };
+        if let Some(top) = self.invokes.get(&instruction) {
+            return top.is_some_and(|top| self.input_dominators.dominates(top, block));
+        }
+        original.block.is_some_and(|home| match start {
+            Start::Header(_) if home == block => matches!(original.op, Op::Phi(_)),
+            _ => self.input_dominators.dominates(home, block),
+        })
+    }
+
+    fn holds(&self, normalized: &Normalized, timeline: &Timeline, value: ValueId, start: Start) -> bool {
+        let Some(history) = &self.history else { return false };
+        let header = match start {
+            Start::Terminator(block) => return timeline.at(history.bottom(block)) == Some(value),
+            Start::Header(header) => header,
+        };
+        let function = normalized.function();
+        timeline.at(history.top(header)).is_some_and(|held| {
+            let is_header_phi = matches!(function[held].op, Op::Phi(_)) && function[held].block == Some(header);
+            let is_outside = |&(from, _): &(BlockId, _)| !history.dominators.dominates(header, from);
+            held == value || (is_header_phi && function.incoming(held).filter(is_outside).all(|(_, it)| it == value))
+        })
+    }
+}
+
+/// Brings a history up to date with all replacements, and lists the holders of each value.
+fn settle(draft: &mut Draft, history: &mut History) -> Vec<(ValueId, usize)> {
+    for held in history.timelines.iter_mut().flat_map(|timeline| &mut timeline.changes).filter_map(|it| it.1.as_mut()) {
+        *held = draft.resolve(*held);
+    }
+    // A phi that nothing uses still says what its field holds on entry to a loop.
+    for &(phi, _) in &history.phis {
+        if draft.is_removed(phi) {
+            for position in 0..draft.function[phi].operands.len() {
+                draft.edit()[phi].operands[position] = draft.operand(phi, position);
+            }
+        }
+    }
+    let mut holders = std::mem::take(&mut history.phis);
+    holders.append(&mut history.stores);
+    for (value, _) in &mut holders {
+        *value = draft.resolve(*value);
+    }
+    holders.retain(|&(value, _)| draft.function[value].block.is_some() || value.0 < draft.function.argument_count);
+    holders.sort_by_key(|&(value, _)| value);
+    holders.dedup();
+    holders
+}
+
+/// What a sorted table lists for one value.
+fn entries<T: Copy>(table: &[(ValueId, T)], value: ValueId) -> impl Iterator<Item = T> {
+    let rest = &table[table.partition_point(|&(key, _)| key < value)..];
+    rest.iter().take_while(move |&&(key, _)| key == value).map(|&(_, entry)| entry)
+}

@@ -1,0 +1,97 @@
+//! Where the blocks and instructions of a working copy came from.
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::{BlockId, Function, ValueId};
+
+/// One inlined call.
+#[derive(Clone, Copy)]
+struct Frame {
+    line: u32,
+    /// The inlined call that this one was made from.
+    caller: Option<FrameId>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct FrameId(u32);
+
+pub(super) struct Origins {
+    input_blocks: usize,
+    input_values: usize,
+    /// For each appended block, the input block that it is part of.
+    parts: Vec<BlockId>,
+    absorbed: FxHashMap<BlockId, Vec<BlockId>>,
+    frames: Vec<Frame>,
+    /// For appended values, the innermost inlined call.
+    value_frames: Vec<Option<FrameId>>,
+}
+
+impl Origins {
+    pub fn new(input: &Function) -> Self {
+        Self {
+            input_blocks: input.blocks.len(),
+            input_values: input.values.len(),
+            parts: Vec::new(),
+            absorbed: FxHashMap::default(),
+            frames: Vec::new(),
+            value_frames: Vec::new(),
+        }
+    }
+
+    pub fn is_input(&self, value: ValueId) -> bool {
+        value.index() < self.input_values
+    }
+
+    /// Records that the next block to be appended continues `block`.
+    pub fn add_part(&mut self, block: BlockId) {
+        self.parts.push(self.input_block(block));
+    }
+
+    pub fn input_block(&self, block: BlockId) -> BlockId {
+        block.index().checked_sub(self.input_blocks).map_or(block, |part| self.parts[part])
+    }
+
+    pub fn absorb(&mut self, head: BlockId, arm: BlockId) {
+        let mut blocks = self.absorbed.remove(&arm).unwrap_or_default();
+        blocks.extend((arm.index() < self.input_blocks).then_some(arm));
+        self.absorbed.entry(head).or_default().extend(blocks);
+    }
+
+    pub fn absorbed(&self, block: BlockId) -> &[BlockId] {
+        self.absorbed.get(&block).map_or(&[], Vec::as_slice)
+    }
+
+    /// Records a call on `line` together with the calls that were inlined into its callee.
+    pub fn add_call(&mut self, line: u32, callee: &Self) -> FrameId {
+        let call = FrameId(self.frames.len() as u32);
+        self.frames.push(Frame { line, caller: None });
+        let nested = callee.frames.iter().map(|frame| Frame { caller: Some(call.nested(frame.caller)), ..*frame });
+        self.frames.extend(nested);
+        call
+    }
+
+    /// Records that `copy` stands for the callee's `original` in `call`.
+    pub fn add_inlined(&mut self, copy: ValueId, call: FrameId, callee: &Self, original: ValueId) {
+        let position = copy.index() - self.input_values;
+        if self.value_frames.len() <= position {
+            self.value_frames.resize(position + 1, None);
+        }
+        self.value_frames[position] = Some(call.nested(callee.frame(original)));
+    }
+
+    pub fn inlined_at(&self, value: ValueId) -> Vec<u32> {
+        let frame = |id: FrameId| self.frames[id.0 as usize];
+        std::iter::successors(self.frame(value), |&id| frame(id).caller).map(|id| frame(id).line).collect()
+    }
+
+    fn frame(&self, value: ValueId) -> Option<FrameId> {
+        *self.value_frames.get(value.index().checked_sub(self.input_values)?)?
+    }
+}
+
+impl FrameId {
+    /// The id that a frame of the callee got. Its frames follow the call's own.
+    fn nested(self, inner: Option<Self>) -> Self {
+        inner.map_or(self, |inner| Self(self.0 + 1 + inner.0))
+    }
+}
