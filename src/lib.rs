@@ -19,6 +19,6 @@ pub use analyze::{
     analyze_matching,
 };
 pub use detect::{Explanation, explain, explanations};
-pub use ir::Module;
+pub use ir::{Module, ParseError};
 pub use isl::version as isl_version;
 pub use model::ScopInfo;

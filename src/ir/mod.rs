@@ -2,11 +2,18 @@
 //!
 //! Types are reduced to what they mean in memory while the text is read, so no later stage needs a type table.
 
+mod cursor;
+mod debug;
+mod error;
 mod function;
 mod module;
+mod names;
+mod reader;
 mod types;
 mod value;
 
+pub(crate) use debug::LoopHints;
+pub use error::ParseError;
 pub(crate) use function::{Block, BlockId, Function};
 pub use module::Module;
 pub(crate) use module::{Global, GlobalId, GlobalKind, Name, SourceLocation, Span};

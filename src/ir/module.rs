@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::names::Numbered;
 use super::{Attributes, Function, Op, ValueId};
 
 /// A run of bytes of the module's text.
@@ -70,9 +71,16 @@ pub struct Module {
     pub(crate) globals: Vec<Global>,
     /// The defined functions, in the order of the text.
     pub(crate) functions: Vec<Function>,
+    /// Where in the text each numbered metadata node is written.
+    pub(super) metadata: Numbered<u32>,
 }
 
 impl Module {
+    /// The text that the module was parsed from.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     pub(crate) fn global(&self, id: GlobalId) -> &Global {
         &self.globals[id.0 as usize]
     }

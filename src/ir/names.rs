@@ -1,0 +1,150 @@
+//! Names: how they are quoted, looked up and demangled.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+
+use super::{GlobalId, Module, Name, Span};
+
+impl Module {
+    /// A name without its sigil, quotes and escapes.
+    pub(crate) fn plain_name(&self, name: Name) -> Cow<'_, str> {
+        let Name::Text(span) = name else { return self.spelling(name) };
+        match unquoted(self.text.as_bytes(), span) {
+            Cow::Borrowed(bytes) => String::from_utf8_lossy(bytes),
+            Cow::Owned(bytes) => String::from_utf8_lossy(&bytes).into_owned().into(),
+        }
+    }
+
+    /// The source's name for a global that Rust, C++ or flang has mangled.
+    pub(crate) fn demangled(&self, id: GlobalId) -> Option<String> {
+        let name = self.plain_name(self.global(id).name);
+        // Rust goes first, because its older names are valid C++ too.
+        if let Ok(rust) = rustc_demangle::try_demangle(&name) {
+            let short = format!("{rust:#}");
+            if name.starts_with("_R") || short != rust.to_string() {
+                return Some(short);
+            }
+        }
+        if name.starts_with("_Z") {
+            return cpp_demangle::Symbol::new(name.as_bytes()).ok()?.demangle().ok();
+        }
+        demangle_fortran(&name)
+    }
+}
+
+/// flang writes `_Q`, then each scope and the entity as an upper-case tag and a lower-case name.
+fn demangle_fortran(name: &str) -> Option<String> {
+    let tagged = name.strip_prefix("_Q").filter(|tagged| tagged.starts_with(['M', 'F', 'P', 'E']))?;
+    let is_name = |part: &&str| part.starts_with(|first: char| first.is_ascii_lowercase());
+    let parts: Vec<_> = tagged.split(|tag: char| tag.is_ascii_uppercase()).filter(is_name).collect();
+    (!parts.is_empty()).then(|| parts.join("::"))
+}
+
+fn unquoted(text: &[u8], span: Span) -> Cow<'_, [u8]> {
+    match &text[span.start as usize..span.end as usize] {
+        [b'"', inner @ .., b'"'] => unescaped(inner),
+        bare => bare.into(),
+    }
+}
+
+/// The bytes that a string stands for. Its escapes are `\\`, and `\` with two hexadecimal digits.
+pub(super) fn unescaped(mut string: &[u8]) -> Cow<'_, [u8]> {
+    if !string.contains(&b'\\') {
+        return string.into();
+    }
+    let digit = |byte: &u8| char::from(*byte).to_digit(16);
+    let mut bytes = Vec::with_capacity(string.len());
+    loop {
+        let (byte, rest) = match string {
+            [b'\\', b'\\', rest @ ..] => (b'\\', rest),
+            [b'\\', high, low, rest @ ..] if let (Some(high), Some(low)) = (digit(high), digit(low)) => {
+                ((high * 16 + low) as u8, rest)
+            }
+            [byte, rest @ ..] => (*byte, rest),
+            [] => return bytes.into(),
+        };
+        bytes.push(byte);
+        string = rest;
+    }
+}
+
+/// A name with its sigil, for a message.
+pub(super) fn quote(text: &[u8], sigil: char, name: Name) -> String {
+    match name {
+        Name::Text(span) => {
+            format!("`{sigil}{}`", String::from_utf8_lossy(&text[span.start as usize..span.end as usize]))
+        }
+        Name::Number(number) => format!("`{sigil}{number}`"),
+        Name::None => format!("`{sigil}`"),
+    }
+}
+
+/// A map from numbers that mostly count up from zero, though any may be skipped.
+#[derive(Debug)]
+pub(super) struct Numbered<T> {
+    dense: Vec<Option<T>>,
+    sparse: HashMap<u32, T>,
+    count: usize,
+}
+
+impl<T> Default for Numbered<T> {
+    fn default() -> Self {
+        Self { dense: Vec::new(), sparse: HashMap::default(), count: 0 }
+    }
+}
+
+impl<T: Copy> Numbered<T> {
+    #[inline]
+    pub fn get(&self, number: u32) -> Option<T> {
+        self.dense.get(number as usize).copied().flatten().or_else(|| self.sparse.get(&number).copied())
+    }
+
+    /// Returns whether the number is new.
+    #[inline]
+    pub fn insert(&mut self, number: u32, item: T) -> bool {
+        let (is_new, index) = (self.get(number).is_none(), number as usize);
+        self.count += 1;
+        if index < self.dense.len() {
+            self.dense[index] = Some(item);
+        } else if index < 4 * self.count + 64 {
+            self.dense.resize(2 * index + 64, None);
+            self.dense[index] = Some(item);
+        } else {
+            self.sparse.insert(number, item);
+        }
+        is_new
+    }
+}
+
+/// A map from names, in which two spellings of one name are the same key.
+pub(super) struct Names<'t, T> {
+    text: &'t [u8],
+    named: HashMap<Cow<'t, [u8]>, T>,
+    numbered: Numbered<T>,
+}
+
+impl<'t, T: Copy> Names<'t, T> {
+    pub fn new(text: &'t [u8]) -> Self {
+        Self { text, named: HashMap::default(), numbered: Numbered::default() }
+    }
+
+    #[inline]
+    pub fn get(&self, name: Name) -> Option<T> {
+        match name {
+            Name::Text(span) => self.named.get(&*unquoted(self.text, span)).copied(),
+            Name::Number(number) => self.numbered.get(number),
+            Name::None => None,
+        }
+    }
+
+    /// Returns whether the name is new.
+    #[inline]
+    pub fn insert(&mut self, name: Name, item: T) -> bool {
+        match name {
+            Name::Text(span) => self.named.insert(unquoted(self.text, span), item).is_none(),
+            Name::Number(number) => self.numbered.insert(number, item),
+            Name::None => true,
+        }
+    }
+}

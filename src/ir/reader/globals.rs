@@ -1,0 +1,90 @@
+//! Global variables, aliases and the headers of functions.
+
+use super::attributes::{self, Place};
+use super::body::BodyReader;
+use super::outline::{Entry, EntryKind, Outline, skip_header_token};
+use super::shapes::TypeReader;
+use crate::ir::error::{Parsed, fail};
+use crate::ir::{Function, Global, GlobalId, GlobalKind, Name, Type};
+
+/// Reads a global, and its body if it has one.
+pub(super) fn read(outline: &Outline<'_>, id: GlobalId, entry: &Entry<'_>) -> Parsed<(Global, Option<Function>)> {
+    match entry.kind {
+        EntryKind::Data => Ok((data(outline, entry)?, None)),
+        EntryKind::Declaration => Ok((BodyReader::new(outline, id, entry.start, 0).signature(entry)?, None)),
+        EntryKind::Definition { lines } => {
+            let mut reader = BodyReader::new(outline, id, entry.start, lines as usize);
+            let global = reader.signature(entry)?;
+            reader.rest_of_header()?;
+            Ok((global, Some(reader.body()?)))
+        }
+    }
+}
+
+/// The initialiser is not read.
+fn data(outline: &Outline<'_>, entry: &Entry<'_>) -> Parsed<Global> {
+    let (mut cursor, mut interposable) = (entry.start, false);
+    let kind = loop {
+        match cursor.take_word() {
+            word @ (b"global" | b"constant") => {
+                let mut types = TypeReader::new(&outline.types);
+                let shape = types.read(&mut cursor)?;
+                break GlobalKind::Variable { constant: word == b"constant", bytes: types.size(shape) };
+            }
+            b"alias" | b"ifunc" => break GlobalKind::Alias,
+            b"" if cursor.peek() == b'(' => cursor.skip()?,
+            b"" => return cursor.expected("`global`, `constant` or `alias`"),
+            linkage => interposable |= attributes::is_interposable(linkage),
+        }
+    };
+    Ok(Global { name: entry.name, line: entry.line, kind, interposable })
+}
+
+impl BodyReader<'_> {
+    fn signature(&mut self, entry: &Entry<'_>) -> Parsed<Global> {
+        while self.cursor.eat(b'!') {
+            self.cursor.take_word();
+            self.skip_metadata()?;
+        }
+        let result = self.attributes(Place::BeforeType(&self.outline.types.layout))?;
+        self.return_type = self.shape()?.ty;
+        self.cursor.name(b'@')?;
+        self.cursor.expect(b'(')?;
+        let (mut parameters, mut variadic) = (Vec::new(), false);
+        while !self.cursor.eat(b')') {
+            if !parameters.is_empty() {
+                self.cursor.expect(b',')?;
+            }
+            variadic = self.cursor.eat_word("...");
+            if variadic {
+                self.cursor.expect(b')')?;
+                break;
+            }
+            let (start, ty) = (self.cursor.offset, self.shape()?.ty);
+            if ty == Type::Void {
+                return fail(start, "a parameter cannot be void");
+            }
+            let list = self.attributes(Place::BeforeValue)?;
+            let name = if self.cursor.peek() == b'%' { self.cursor.name(b'%')? } else { Name::None };
+            if let EntryKind::Definition { .. } = entry.kind {
+                self.add_argument(name, ty, &list, start)?;
+            }
+            parameters.push(list.attributes);
+        }
+        let attributes = result.attributes | self.attributes(Place::AfterParameters)?.attributes;
+        let kind = GlobalKind::Function { attributes, parameters: parameters.into(), variadic, body: None };
+        Ok(Global { name: entry.name, line: entry.line, kind, interposable: result.interposable })
+    }
+
+    /// Reads up to and including the brace that opens the body.
+    fn rest_of_header(&mut self) -> Parsed<()> {
+        while !self.cursor.eat(b'{') {
+            if self.cursor.eat_word("!dbg") {
+                self.function.debug = self.attached_node()?;
+            } else {
+                skip_header_token(&mut self.cursor)?;
+            }
+        }
+        Ok(())
+    }
+}
