@@ -13,6 +13,8 @@ mod origins;
 mod promote;
 mod simplify;
 mod slots;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 
@@ -110,7 +112,7 @@ impl<'m> Normalized<'m> {
             Value { op: Op::Load, ref operands, .. } => self.slot_name(operands[0], 0),
             _ => None,
         };
-        promoted().or_else(loaded)
+        self.debug_name(value).or_else(promoted).or_else(loaded)
     }
 
     /// How the input program can name `value` at `start`. In the copy, the value must dominate the start or be a phi
@@ -124,15 +126,23 @@ impl<'m> Normalized<'m> {
         }
     }
 
+    fn debug_name(&self, value: ValueId) -> Option<String> {
+        let node = match &self.names {
+            Some(names) => names.debug_variable(value)?,
+            None => self.input.variables.iter().find(|(described, _)| *described == value)?.1,
+        };
+        self.module.variable_name(node)
+    }
+
     /// A member of a slot is told from its neighbours by its offset.
     fn slot_name(&self, slot: ValueId, offset: u64) -> Option<String> {
         let Op::Alloca(_) = self.function[slot].op else { return None };
-        let name = {
+        let name = self.debug_name(slot).or_else(|| {
             let name @ Name::Text(_) = self.function[slot].name else { return None };
             let spelling = self.module.spelling(name);
             let spelling = spelling.trim_matches('"');
             Some(spelling.strip_suffix(".addr").unwrap_or(spelling).to_owned())
-        }?;
+        })?;
         Some(if offset == 0 { name } else { format!("{name}.{offset}") })
     }
 }
