@@ -3,10 +3,12 @@
 #![warn(missing_docs)]
 #![deny(unsafe_code)]
 
+mod affine;
 mod analyze;
 mod cfg;
 mod deps;
 mod detect;
+mod expression;
 mod facts;
 mod graph;
 mod ir;
@@ -15,8 +17,8 @@ pub mod model;
 mod normalize;
 
 pub use analyze::{
-    FileReport, FunctionReport, Location, LoopReport, LoopStatus, LoopVersion, Options, Reason, Report, analyze,
-    analyze_matching,
+    FileReport, FunctionReport, Location, LoopReport, LoopStatus, LoopVersion, Options, Reason, Report, Timings,
+    analyze, analyze_matching, analyze_timed,
 };
 pub use detect::{Explanation, explain, explanations};
 pub use ir::{Module, ParseError};

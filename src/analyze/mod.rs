@@ -3,9 +3,11 @@
 mod options;
 mod parallelism;
 mod report;
+mod timings;
 
 pub use options::Options;
 pub use report::{FileReport, FunctionReport, Location, LoopReport, LoopStatus, LoopVersion, Reason, Report};
+pub use timings::Timings;
 
 use crate::ir::Module;
 
@@ -20,6 +22,15 @@ pub fn analyze_matching(
     options: &Options,
     wanted: impl Fn(&str) -> bool + Sync,
 ) -> Vec<FunctionReport> {
+    analyze_timed(module, options, wanted).0
+}
+
+/// As [`analyze_matching`], with the time that each phase took.
+pub fn analyze_timed(
+    module: &Module,
+    options: &Options,
+    wanted: impl Fn(&str) -> bool + Sync,
+) -> (Vec<FunctionReport>, Timings) {
     let _ = (module, options, wanted);
-    Vec::new()
+    (Vec::new(), Timings::default())
 }

@@ -1,5 +1,7 @@
 //! The settings of one analysis.
 
+use crate::affine::NamedConstraint;
+
 /// The settings of one analysis. Start from [`Options::default`] and set fields.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -31,5 +33,14 @@ impl Default for Options {
             max_work: 5_000_000,
             max_isl_operations: 2_000_000,
         }
+    }
+}
+
+impl Options {
+    /// Says what is wrong with the first entry of `context` that cannot be read. An analysis ignores such entries.
+    pub fn check(&self) -> Result<(), String> {
+        self.context.iter().try_for_each(|text| {
+            NamedConstraint::parse_all(text).map(drop).map_err(|cause| format!("in the context `{text}`: {cause}"))
+        })
     }
 }

@@ -1,13 +1,12 @@
 //! The polyhedral model of a SCoP, as plain data. Knows nothing of any export format.
 
 mod dependences;
-mod expression;
 mod scop;
 
+pub use crate::expression::{Expression, Operator};
 pub use dependences::{
     Blocker, BlockerCause, Dependence, DependenceKind, Dependences, Distance, LoopReduction, Parallelism,
 };
-pub use expression::{Expression, Operator};
 pub use scop::{
     Access, AccessKind, Array, Assumption, InvariantLoad, Parameter, Reduction, ReductionOperator, ScopInfo, Statement,
 };

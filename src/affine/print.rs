@@ -1,0 +1,134 @@
+//! Forms and sets in isl's syntax.
+
+use std::fmt::Write;
+
+use super::{Conjunction, Linear, Set, Space, Var, VarKind};
+
+/// Writes forms over a space, asking the client for the name of each variable that is not a floor.
+pub(crate) struct Printer<'a, N> {
+    pub space: &'a Space,
+    pub name: N,
+}
+
+impl<N: FnMut(Var, &mut String)> Printer<'_, N> {
+    fn var(&mut self, var: Var, out: &mut String) {
+        let VarKind::Floor(inner, divisor) = self.space.kind(var) else { return (self.name)(var, out) };
+        let bare = matches!(inner.terms(), [(_, 1)]) && inner.constant == 0;
+        out.push_str(if bare { "floor(" } else { "floor((" });
+        self.form(inner, out);
+        let _ = write!(out, "{}/{divisor})", if bare { "" } else { ")" });
+    }
+
+    pub fn form(&mut self, form: &Linear, out: &mut String) {
+        let mut first = true;
+        let mut sign = |negative: bool, out: &mut String| {
+            out.push_str(match (std::mem::take(&mut first), negative) {
+                (true, true) => "-",
+                (true, false) => "",
+                (false, true) => " - ",
+                (false, false) => " + ",
+            });
+        };
+        for negative in [false, true] {
+            for &(var, coefficient) in form.terms().iter().filter(|term| (term.1 < 0) == negative) {
+                sign(negative, out);
+                if coefficient.abs() != 1 {
+                    let _ = write!(out, "{}*", coefficient.abs());
+                }
+                self.var(var, out);
+            }
+        }
+        if form.constant != 0 || form.terms().is_empty() {
+            sign(form.constant < 0, out);
+            let _ = write!(out, "{}", form.constant.unsigned_abs());
+        }
+    }
+
+    /// The term that a constraint is best read as a bound on.
+    fn subject(&self, constraint: &Linear) -> Option<(Var, i64)> {
+        let is_plain = |var| !matches!(self.space.kind(var), VarKind::Floor(..));
+        constraint.terms().iter().copied().max_by_key(|&(var, sign)| match self.space.depth(var) {
+            0 => (0, sign < 0, var),
+            depth => (depth, is_plain(var), var),
+        })
+    }
+
+    /// Writes an upper bound, as `< n` where that is shorter than `<= n - 1`.
+    fn upper_bound(&mut self, bound: Linear, out: &mut String) {
+        let strict = bound.constant < 0 && !bound.terms().is_empty();
+        out.push_str(if strict { " < " } else { " <= " });
+        self.form(&bound.plus(strict.into()), out);
+    }
+
+    /// Writes the constraints joined by `joint`. If that is `and`, two bounds on one term become a chain.
+    fn constraints(&mut self, constraints: &[Linear], joint: &str, out: &mut String) {
+        let mut left: Vec<_> = constraints.iter().map(|constraint| (self.subject(constraint), constraint)).collect();
+        let depth = |subject: Option<(Var, i64)>| subject.map_or(0, |(var, _)| self.space.depth(var));
+        left.sort_by_key(|&(subject, _)| {
+            std::cmp::Reverse((depth(subject), subject.map(|(var, scale)| (var, scale < 0))))
+        });
+        while let Some((subject, constraint)) = left.pop() {
+            let Some((var, scale)) = subject else { return out.push_str("false") };
+            let term = Linear::from_terms([(var, scale.abs().into())], 0).unwrap_or_default();
+            let rest = constraint.without(var);
+            let bound = if scale > 0 { rest.negated() } else { rest };
+            let mut take = |test: &dyn Fn(&Linear, Option<(Var, i64)>) -> bool| {
+                let at = left.iter().rposition(|&(subject, other)| joint == " and " && test(other, subject))?;
+                Some(left.remove(at).1)
+            };
+            if take(&|other, _| other.is_opposite_to(constraint) && other.constant == -constraint.constant).is_some() {
+                self.form(&term, out);
+                out.push_str(" = ");
+                self.form(&bound, out);
+            } else if scale < 0 {
+                self.form(&term, out);
+                self.upper_bound(bound, out);
+            } else if let Some(upper) = take(&|_, subject| subject == Some((var, -scale))) {
+                self.form(&bound, out);
+                out.push_str(" <= ");
+                self.form(&term, out);
+                self.upper_bound(upper.without(var), out);
+            } else {
+                self.form(&term, out);
+                out.push_str(" >= ");
+                self.form(&bound, out);
+            }
+            if !left.is_empty() {
+                out.push_str(joint);
+            }
+        }
+    }
+
+    /// Writes nothing for the universe.
+    pub fn conjunction(&mut self, set: &Conjunction, out: &mut String) {
+        self.constraints(set.constraints(), " and ", out);
+    }
+
+    /// Writes the condition that a point lies outside the set.
+    pub fn complement(&mut self, set: &Conjunction, out: &mut String) {
+        self.constraints(&set.0.iter().map(Linear::complement).collect::<Vec<_>>(), " or ", out);
+    }
+
+    /// Writes `facts and (cases)`, with what all the cases share moved among the facts.
+    pub fn set(&mut self, facts: &Conjunction, cases: &Set, out: &mut String) {
+        let Some((first, others)) = cases.disjuncts().split_first() else { return out.push_str("false") };
+        let is_shared = |constraint: &Linear| others.iter().all(|other| other.0.contains(constraint));
+        let shared: Conjunction = first.0.iter().filter(|constraint| is_shared(constraint)).cloned().collect();
+        let facts = facts.and(&shared);
+        self.conjunction(&facts, out);
+        let mut rests = cases.0.clone();
+        rests.iter_mut().for_each(|rest| rest.retain(|constraint| !shared.0.contains(constraint)));
+        if rests.iter().any(Conjunction::is_universe) {
+            return;
+        }
+        out.push_str(if facts.is_universe() { "" } else { " and (" });
+        for (at, rest) in rests.iter().enumerate() {
+            let (open, close) = if rest.0.len() > 1 { ("(", ")") } else { ("", "") };
+            out.push_str(if at == 0 { "" } else { " or " });
+            out.push_str(open);
+            self.conjunction(rest, out);
+            out.push_str(close);
+        }
+        out.push_str(if facts.is_universe() { "" } else { ")" });
+    }
+}

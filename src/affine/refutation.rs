@@ -1,0 +1,58 @@
+//! The parameter values for which a formula may fail.
+
+use super::{Conjunction, Formula, Interval, Linear, Space, VarKind, Violation};
+
+impl Space {
+    /// Parameter values outside which the formula holds all over `domain`. `None` if the prover cannot tell.
+    pub fn refutations(&mut self, domain: &Conjunction, formula: &Formula) -> Option<Vec<Violation>> {
+        let mut found = Vec::new();
+        match formula {
+            Formula::Constant(true) => {}
+            Formula::Constant(false) => found.extend(self.occurrence(domain, &Conjunction::default())),
+            Formula::AtLeastZero(goal) => found = self.violations(domain, goal)?,
+            Formula::Both(parts) => {
+                for part in parts.iter() {
+                    found.extend(self.refutations(domain, part)?);
+                }
+            }
+            Formula::Either(parts) => found = self.refutations_of_either(domain, parts)?,
+            Formula::Cases(cases) => {
+                for (when, part) in cases.iter() {
+                    if let Some(within) = self.meet(domain, when) {
+                        found.extend(self.refutations(&within, part)?);
+                    }
+                }
+            }
+        }
+        Some(found)
+    }
+
+    fn refutations_of_either(&mut self, domain: &Conjunction, parts: &[Formula; 2]) -> Option<Vec<Violation>> {
+        for (guard, goal) in [(&parts[0], &parts[1]), (&parts[1], &parts[0])] {
+            if let Ok(split) = self.split(guard, domain) {
+                let each = split.no.0.iter().map(|unguarded| self.refutations(&domain.and(unguarded), goal));
+                return each.collect::<Option<Vec<_>>>().map(|lists| lists.concat());
+            }
+        }
+        let alternatives = parts.iter().filter_map(|part| self.refutations(domain, part)).collect();
+        self.any_of(alternatives)
+    }
+
+    /// What to exclude so that one of several alternatives, each given by its own violations, is sure to hold.
+    ///
+    /// A real choice becomes one parameter, as disjunctions would multiply with those of other assumptions.
+    pub fn any_of(&mut self, mut alternatives: Vec<Vec<Violation>>) -> Option<Vec<Violation>> {
+        if alternatives.iter().any(Vec::is_empty) {
+            return Some(Vec::new());
+        }
+        alternatives.retain(|violations| !violations.iter().any(Violation::is_unavoidable));
+        if alternatives.len() < 2 {
+            return alternatives.pop();
+        }
+        let slack = |violation: &Violation| self.poly(&violation.causes[0].complement());
+        let mut lists: Vec<Vec<_>> = alternatives.iter().map(|list| list.iter().map(slack).collect()).collect();
+        lists.iter_mut().for_each(Vec::dedup);
+        let margin = self.var(VarKind::Margin(lists), 0, Interval::default());
+        Some(vec![Violation { causes: vec![Linear::at_most(margin, -1)], guards: Vec::new() }])
+    }
+}

@@ -1,0 +1,190 @@
+//! Conjunctions of constraints, and unions of those.
+
+use super::{Linear, Space, Var};
+
+/// The most conjunctions that a union may hold.
+pub(super) const MAX_DISJUNCTS: usize = 96;
+
+/// Constraints that hold together. No two are parallel, and a plain contradiction is the sole constraint `-1 >= 0`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Conjunction(pub(super) Vec<Linear>);
+
+impl Conjunction {
+    pub fn is_universe(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn is_contradiction(&self) -> bool {
+        matches!(&self.0[..], [only] if only.terms().is_empty())
+    }
+
+    pub fn constraints(&self) -> &[Linear] {
+        &self.0
+    }
+
+    pub fn vars(&self) -> impl Iterator<Item = Var> {
+        self.0.iter().flat_map(Linear::vars)
+    }
+
+    /// Adds a tightened constraint.
+    pub fn push(&mut self, constraint: Linear) {
+        let contradicts = |old: &Linear| old.is_opposite_to(&constraint) && old.constant + constraint.constant < 0;
+        if self.is_contradiction() || constraint.as_constant().is_some_and(|constant| constant >= 0) {
+            return;
+        }
+        if constraint.terms().is_empty() || self.0.iter().any(contradicts) {
+            self.0 = vec![Linear::number(-1)];
+        } else if let Some(old) = self.0.iter_mut().find(|old| old.is_parallel_to(&constraint)) {
+            old.constant = old.constant.min(constraint.constant);
+        } else {
+            self.0.push(constraint);
+        }
+    }
+
+    pub fn with(mut self, constraint: Linear) -> Self {
+        self.push(constraint);
+        self
+    }
+
+    pub fn and(&self, other: &Self) -> Self {
+        let mut both = Self(Vec::with_capacity(self.0.len() + other.0.len()));
+        both.0.extend_from_slice(&self.0);
+        other.0.iter().cloned().fold(both, Self::with)
+    }
+
+    pub fn retain(&mut self, keep: impl FnMut(&Linear) -> bool) {
+        self.0.retain(keep);
+    }
+
+    /// Whether one of its constraints alone implies this one.
+    pub(super) fn states(&self, constraint: &Linear) -> bool {
+        self.0.iter().any(|mine| mine.is_parallel_to(constraint) && mine.constant <= constraint.constant)
+    }
+}
+
+impl FromIterator<Linear> for Conjunction {
+    fn from_iter<I: IntoIterator<Item = Linear>>(constraints: I) -> Self {
+        constraints.into_iter().fold(Self::default(), Self::with)
+    }
+}
+
+impl<'a> IntoIterator for &'a Conjunction {
+    type Item = &'a Linear;
+    type IntoIter = std::slice::Iter<'a, Linear>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.iter()
+    }
+}
+
+/// A union of conjunctions, which may overlap. The default is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Set(pub(super) Vec<Conjunction>);
+
+impl Set {
+    pub fn universe() -> Self {
+        Conjunction::default().into()
+    }
+
+    pub fn is_universe(&self) -> bool {
+        self.0.iter().any(Conjunction::is_universe)
+    }
+
+    /// Whether it has no disjunct. It may be empty and still have some.
+    pub fn is_void(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn disjuncts(&self) -> &[Conjunction] {
+        &self.0
+    }
+
+    pub fn vars(&self) -> impl Iterator<Item = Var> {
+        self.0.iter().flat_map(Conjunction::vars)
+    }
+
+    pub fn push(&mut self, disjunct: Conjunction) {
+        let covers = |wide: &Conjunction, narrow: &Conjunction| wide.0.iter().all(|c| narrow.states(c));
+        if !disjunct.is_contradiction() && !self.0.iter().any(|old| covers(old, &disjunct)) {
+            self.0.retain(|old| !covers(&disjunct, old));
+            self.0.push(disjunct);
+        }
+    }
+
+    /// The constraints that every disjunct states, or else a contradiction.
+    pub fn hull(&self) -> Conjunction {
+        let Some((first, others)) = self.0.split_first() else { return Conjunction(vec![Linear::number(-1)]) };
+        let weakest = |constraint: &Linear| {
+            others.iter().try_fold(constraint.clone(), |weakest, other| {
+                let parallel = other.0.iter().find(|theirs| theirs.is_parallel_to(constraint))?;
+                Some(if parallel.constant > weakest.constant { parallel.clone() } else { weakest })
+            })
+        };
+        Conjunction(first.0.iter().filter_map(weakest).collect())
+    }
+
+    /// The union, unless it has too many disjuncts.
+    pub fn or(mut self, other: &Self) -> Option<Self> {
+        other.0.iter().for_each(|disjunct| self.push(disjunct.clone()));
+        (self.0.len() <= MAX_DISJUNCTS).then_some(self)
+    }
+}
+
+impl From<Conjunction> for Set {
+    fn from(disjunct: Conjunction) -> Self {
+        [disjunct].into_iter().collect()
+    }
+}
+
+impl From<Linear> for Set {
+    fn from(constraint: Linear) -> Self {
+        Conjunction::default().with(constraint).into()
+    }
+}
+
+impl FromIterator<Conjunction> for Set {
+    fn from_iter<I: IntoIterator<Item = Conjunction>>(disjuncts: I) -> Self {
+        let mut set = Self::default();
+        disjuncts.into_iter().for_each(|disjunct| set.push(disjunct));
+        set
+    }
+}
+
+impl<'a> IntoIterator for &'a Set {
+    type Item = &'a Conjunction;
+    type IntoIter = std::slice::Iter<'a, Conjunction>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.iter()
+    }
+}
+
+impl Space {
+    /// Both conjunctions, unless they are known to exclude each other. Neither is tested on its own.
+    pub fn meet(&self, a: &Conjunction, b: &Conjunction) -> Option<Conjunction> {
+        let both = a.and(b);
+        let is_new = !a.is_universe() && !b.is_universe() && both != *a;
+        (!(both.is_contradiction() || is_new && self.is_empty(&both))).then_some(both)
+    }
+
+    /// The intersection, unless it has too many disjuncts.
+    pub fn intersect(&self, a: &Set, b: &Set) -> Option<Set> {
+        let mut both = Set::default();
+        for left in a {
+            b.0.iter().filter_map(|right| self.meet(left, right)).for_each(|disjunct| both.push(disjunct));
+            if both.0.len() > MAX_DISJUNCTS || !self.spend(b.0.len()) {
+                return None;
+            }
+        }
+        Some(both)
+    }
+
+    /// `set` less `removed`, unless that has too many disjuncts.
+    pub fn subtract(&self, set: &Set, removed: &Conjunction) -> Option<Set> {
+        let outside: Set = removed.0.iter().map(|c| Conjunction::default().with(c.complement())).collect();
+        set.0.iter().try_fold(Set::default(), |rest, disjunct| match self.meet(disjunct, removed) {
+            None => rest.or(&disjunct.clone().into()),
+            Some(_) => rest.or(&self.intersect(&disjunct.clone().into(), &outside)?),
+        })
+    }
+}

@@ -1,0 +1,76 @@
+//! Shorter descriptions of the same sets.
+
+use super::{Conjunction, Linear, Set, Space};
+
+/// Merging compares every pair of disjuncts, so larger unions are left as they are.
+const MAX_MERGED: usize = 12;
+
+impl Space {
+    /// Drops the constraints that the others, `given` and all that has been learnt imply.
+    pub fn gist(&self, set: &Conjunction, given: &Conjunction) -> Conjunction {
+        let mut rest = [&given.0[..], &set.0[..]].concat();
+        for at in (given.0.len()..rest.len()).rev() {
+            let constraint = rest.remove(at);
+            if !self.exclude_each_other(&rest, &[constraint.complement()]) {
+                rest.insert(at, constraint);
+            }
+        }
+        Conjunction(rest.split_off(given.0.len()))
+    }
+
+    /// Whether every point of `narrow` is known to be in `wide`.
+    pub fn is_subset(&self, narrow: &Conjunction, wide: &Conjunction) -> bool {
+        wide.0.iter().all(|constraint| self.implies(narrow, constraint))
+    }
+
+    /// One conjunction for the union of two, if some of their own constraints make one.
+    pub fn merged(&self, a: &Conjunction, b: &Conjunction) -> Option<Conjunction> {
+        let (shared_a, only_a): (Vec<&Linear>, Vec<_>) = a.0.iter().partition(|constraint| self.implies(b, constraint));
+        if only_a.is_empty() {
+            return Some(a.clone());
+        }
+        let (shared_b, only_b): (Vec<&Linear>, Vec<_>) = b.0.iter().partition(|constraint| self.implies(a, constraint));
+        if only_b.is_empty() {
+            return Some(b.clone());
+        }
+        let hull: Conjunction = shared_a.into_iter().chain(shared_b).cloned().collect();
+        let in_neither = |x: &Linear, y: &Linear| !self.exclude_each_other(&hull.0, &[x.complement(), y.complement()]);
+        (!only_a.iter().any(|x| only_b.iter().any(|y| in_neither(x, y)))).then_some(hull)
+    }
+
+    /// The same set, given all that has been learnt, with as few disjuncts as pairwise merging finds.
+    pub fn coalesced(&self, set: Set) -> Set {
+        if set.0.len() > MAX_MERGED {
+            return set;
+        }
+        let mut kept: Vec<Conjunction> = Vec::new();
+        for mut disjunct in set.0 {
+            while let Some((at, union)) =
+                kept.iter().enumerate().find_map(|(at, old)| Some((at, self.merged(old, &disjunct)?)))
+            {
+                kept.remove(at);
+                disjunct = union;
+            }
+            kept.push(disjunct);
+        }
+        Set(kept)
+    }
+
+    /// As [`Self::coalesced`], where only the points of `given` matter.
+    pub fn coalesced_within(&self, set: Set, given: &Conjunction) -> Set {
+        if set.0.len() < 2 || set.0.len() > MAX_MERGED {
+            return set;
+        }
+        let merged = self.coalesced(Set(set.0.iter().map(|disjunct| given.and(disjunct)).collect()));
+        if merged.0.len() == set.0.len() {
+            return set;
+        }
+        merged.0.iter().map(|disjunct| self.gist(disjunct, given)).collect()
+    }
+
+    /// The set less its disjuncts that are known to be empty.
+    pub fn pruned(&self, mut set: Set) -> Set {
+        set.0.retain(|disjunct| !self.is_empty(disjunct));
+        set
+    }
+}
