@@ -1,0 +1,45 @@
+//! Why one input has no result.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::{fmt, io};
+
+use scopkit::ParseError;
+
+/// A fault that costs one input its result, and no other.
+#[derive(Debug)]
+pub enum Failure {
+    Parse(ParseError),
+    Other(String),
+}
+
+impl Failure {
+    /// Runs `work`, and turns a panic in it into a failure.
+    pub fn contain<T>(work: impl FnOnce() -> Result<T, Self>) -> Result<T, Self> {
+        panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+            let owned = payload.downcast_ref::<String>().map(String::as_str);
+            let message = owned.or(payload.downcast_ref::<&str>().copied()).unwrap_or("panic");
+            Err(format!("internal error: {message} (this is a bug in scopkit)").into())
+        })
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Parse(error) => write!(f, "line {}, column {}: {}", error.line, error.column, error.message),
+            Self::Other(message) => f.write_str(message),
+        }
+    }
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Self::Other(message)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Other(error.to_string())
+    }
+}

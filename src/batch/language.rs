@@ -1,0 +1,73 @@
+//! The kinds of input that a program must first turn into IR text, and how each is asked to.
+
+use std::path::Path;
+
+/// An input that is not IR text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Language {
+    C,
+    #[value(name = "c++")]
+    Cpp,
+    Fortran,
+    Rust,
+    Bitcode,
+}
+
+impl Language {
+    pub const COUNT: usize = Self::Bitcode as usize + 1;
+
+    pub fn of(path: &Path) -> Option<Self> {
+        Some(match path.extension()?.to_str()? {
+            "c" => Self::C,
+            "cpp" | "cc" | "cxx" | "c++" | "C" => Self::Cpp,
+            "f" | "for" | "f90" | "f95" | "f03" | "f08" | "F" | "F90" | "F95" | "F03" | "F08" => Self::Fortran,
+            "rs" => Self::Rust,
+            "bc" => Self::Bitcode,
+            _ => return None,
+        })
+    }
+
+    /// Its name in `--tool` and `--flag`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::C => "c",
+            Self::Cpp => "c++",
+            Self::Fortran => "fortran",
+            Self::Rust => "rust",
+            Self::Bitcode => "bitcode",
+        }
+    }
+
+    /// The names that its tool goes by, and the Debian package that has it.
+    pub fn tool(self) -> (&'static [&'static str], &'static str) {
+        match self {
+            Self::C => (&["clang"], "clang"),
+            Self::Cpp => (&["clang++"], "clang"),
+            Self::Fortran => (&["flang", "flang-new"], "flang"),
+            Self::Rust => (&["rustc"], "rustc"),
+            Self::Bitcode => (&["llvm-dis"], "llvm"),
+        }
+    }
+
+    /// The dialect that is assumed where no compilation database tells.
+    pub fn dialect(self) -> Option<&'static str> {
+        match self {
+            Self::Cpp => Some("-std=gnu++20"),
+            Self::Rust => Some("--edition=2021"),
+            _ => None,
+        }
+    }
+
+    /// The flags that give IR text with source names and lines, in the form that the analysis covers best.
+    pub fn flags(self, opt_level: u8) -> Vec<String> {
+        let (level, flags): (_, &[_]) = match self {
+            Self::C | Self::Cpp => ("-O", &["-g", "-fno-math-errno", "-fno-discard-value-names", "-w", "-S", "-emit-llvm"]),
+            Self::Fortran => ("-O", &["-g", "-S", "-emit-llvm"]),
+            Self::Rust => {
+                ("-Copt-level=", &["-Cdebuginfo=1", "-Ccodegen-units=1", "-Cpanic=abort", "--crate-type=lib", "--emit=llvm-ir"])
+            }
+            Self::Bitcode => return Vec::new(),
+        };
+        [format!("{level}{opt_level}")].into_iter().chain(flags.iter().map(|&flag| flag.into())).collect()
+    }
+}

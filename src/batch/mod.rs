@@ -1,0 +1,21 @@
+//! Many inputs at once: finding, compiling and reading them, and summing up the results. Knows nothing of terminals.
+
+mod database;
+mod failure;
+mod inputs;
+mod language;
+mod load;
+mod ordered;
+mod process;
+mod source_loops;
+mod sources;
+mod toolchain;
+
+pub use failure::Failure;
+pub use inputs::{Input, discover};
+pub use language::Language;
+pub use load::{Loaded, Loader};
+pub use ordered::in_order;
+pub use source_loops::{SourceLoop, source_loops};
+pub use sources::Sources;
+pub use toolchain::Toolchain;

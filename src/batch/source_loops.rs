@@ -1,0 +1,39 @@
+//! The loops that the user wrote, put together again from those that the optimiser made.
+
+use std::collections::HashMap;
+
+use scopkit::{FunctionReport, LoopReport, LoopStatus};
+
+/// One loop of the source.
+pub struct SourceLoop<'a> {
+    /// At least one, in the order of the function's loops.
+    pub versions: Vec<&'a LoopReport>,
+}
+
+impl<'a> SourceLoop<'a> {
+    /// The version that names the loop.
+    pub fn first(&self) -> &'a LoopReport {
+        self.versions[0]
+    }
+
+    /// The version that is modelled least well, whose verdict is the loop's.
+    pub fn verdict(&self) -> &'a LoopReport {
+        let with = |status| self.versions.iter().copied().find(|version| version.status == status);
+        with(LoopStatus::Rejected).or(with(LoopStatus::Approximated)).unwrap_or(self.first())
+    }
+}
+
+/// A function's loops, each before those inside it.
+pub fn source_loops(function: &FunctionReport) -> Vec<SourceLoop<'_>> {
+    let mut loops = Vec::new();
+    let mut place_of_group = HashMap::new();
+    for report in &function.loops {
+        let group = report.version.as_ref().map_or(&report.header, |version| &version.group);
+        let place = *place_of_group.entry(group).or_insert(loops.len());
+        if place == loops.len() {
+            loops.push(SourceLoop { versions: Vec::new() });
+        }
+        loops[place].versions.push(report);
+    }
+    loops
+}

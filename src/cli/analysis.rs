@@ -1,0 +1,107 @@
+//! The flags that steer the analysis.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use regex::Regex;
+use scopkit::{FunctionReport, Options};
+
+use super::{Error, Result, text};
+use crate::batch::Loaded;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Analysis")]
+pub struct AnalysisArgs {
+    /// Only the functions whose IR name or demangled name matches
+    #[arg(short, long, value_name = "REGEX")]
+    function: Option<Regex>,
+    /// Reject what would otherwise be approximated
+    #[arg(long)]
+    exact: bool,
+    /// List every obstacle of a loop, not only the first
+    #[arg(long)]
+    keep_going: bool,
+    /// Keep only SCoPs with at least two loops
+    #[arg(long)]
+    profitable: bool,
+    /// An affine condition on parameters that you vouch for, such as 'n >= 1'; may be repeated
+    #[arg(long, value_name = "CONDITION", allow_hyphen_values = true)]
+    context: Vec<String>,
+    /// Show the time of each phase on standard error
+    #[arg(long)]
+    pub timings: bool,
+    /// The deepest loop nest that one SCoP may hold
+    #[arg(long, value_name = "N", default_value_t = Options::default().max_depth, help_heading = "Limits")]
+    max_depth: u32,
+    /// The steps of constraint solving that one region may take
+    #[arg(long, value_name = "STEPS", default_value_t = Options::default().max_work, help_heading = "Limits")]
+    max_work: u64,
+}
+
+/// Checked settings, and the time spent under them.
+pub struct Analyzer<'a> {
+    args: &'a AnalysisArgs,
+    pub options: Options,
+    start: Instant,
+    phases: Mutex<Vec<(&'static str, Duration)>>,
+}
+
+impl AnalysisArgs {
+    pub fn analyzer(&self) -> Result<Analyzer<'_>> {
+        let mut options = Options::default();
+        options.exact = self.exact;
+        options.keep_going = self.keep_going;
+        options.profitable_only = self.profitable;
+        options.context = self.context.clone();
+        options.max_depth = self.max_depth;
+        options.max_work = self.max_work;
+        options.check().map_err(Error::Usage)?;
+        Ok(Analyzer { args: self, options, start: Instant::now(), phases: Mutex::default() })
+    }
+}
+
+impl Analyzer<'_> {
+    /// Whether `--function` lets this name through.
+    pub fn wants(&self, name: &str) -> bool {
+        self.args.function.as_ref().is_none_or(|pattern| pattern.is_match(name))
+    }
+
+    pub fn analyze(&self, loaded: &Loaded) -> Vec<FunctionReport> {
+        let (functions, timings) = scopkit::analyze_timed(&loaded.module, &self.options, |name| self.wants(name));
+        if self.args.timings {
+            self.record(loaded.phases.into_iter().chain(timings.phases()));
+        }
+        functions
+    }
+
+    /// Runs `work` as a phase that `--timings` shows.
+    pub fn timed<T>(&self, phase: &'static str, work: impl FnOnce() -> T) -> T {
+        if !self.args.timings {
+            return work();
+        }
+        let start = Instant::now();
+        let result = work();
+        self.record([(phase, start.elapsed())]);
+        result
+    }
+
+    /// Shows the timings, if they were asked for.
+    pub fn finish(self) {
+        if self.args.timings {
+            let phases = self.phases.into_inner().unwrap_or_else(PoisonError::into_inner);
+            for (phase, time) in phases.into_iter().chain([("wall clock", self.start.elapsed())]) {
+                text::note(format_args!("{phase:<14}{:>10.1} ms", time.as_secs_f64() * 1e3));
+            }
+        }
+    }
+
+    fn record(&self, spent: impl IntoIterator<Item = (&'static str, Duration)>) {
+        let mut phases = self.phases.lock().unwrap_or_else(PoisonError::into_inner);
+        for (phase, time) in spent {
+            match phases.iter_mut().find(|(known, _)| *known == phase) {
+                Some((_, total)) => *total += time,
+                None => phases.push((phase, time)),
+            }
+        }
+    }
+}

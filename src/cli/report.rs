@@ -1,0 +1,111 @@
+//! What the commands that print a [`scopkit::Report`] share.
+
+use std::fmt;
+use std::io::{self, Write};
+
+use rayon::prelude::*;
+use scopkit::{FunctionReport, Options, Report};
+
+use super::analysis::AnalysisArgs;
+use super::inputs::InputArgs;
+use super::output::{self, Format};
+use super::text::{Page, Palette, Tally};
+use super::{Outcome, Result};
+use crate::batch::{Failure, Sources};
+
+#[derive(clap::Args)]
+pub struct ReportArgs {
+    /// How to print the result
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    inputs: InputArgs,
+    #[command(flatten)]
+    analysis: AnalysisArgs,
+}
+
+/// One input's part of the output.
+#[derive(Default)]
+struct Rendered {
+    command: Option<Vec<String>>,
+    functions: Vec<String>,
+    tally: Tally,
+}
+
+/// Analyses each input, lets `refine` add to each function's report, and prints the reports as JSON or, for the
+/// functions with a cycle or a SCoP, through `describe`. Both closures run in parallel.
+pub fn print(
+    args: &ReportArgs,
+    refine: impl Fn(&mut FunctionReport, &Options) + Sync,
+    describe: impl Fn(&mut String, &Page, &FunctionReport) -> fmt::Result + Sync,
+) -> Result<Outcome> {
+    let analyzer = args.analysis.analyzer()?;
+    let palette = Palette::for_stdout();
+    let render = |page: &Page, mut function: FunctionReport| {
+        refine(&mut function, &analyzer.options);
+        analyzer.timed("output", || match args.format {
+            Format::Json => (serde_json::to_string(&function).expect("reports have string keys"), Tally::default()),
+            Format::Text => {
+                let mut text = String::new();
+                if !(function.loops.is_empty() && function.irreducible.is_empty() && function.scops.is_empty()) {
+                    page.function(&mut text, &function).and_then(|()| describe(&mut text, page, &function)).expect("a string takes any text");
+                }
+                (text, Tally::of(&function))
+            }
+        })
+    };
+    let mut out = output::stdout();
+    let (mut files, mut total) = (0, Tally::default());
+    if args.format == Format::Json {
+        write!(out, r#"{{"schema":{},"files":["#, Report::SCHEMA)?;
+    }
+    let outcome = args.inputs.each(
+        |loaded| {
+            let page = Page { palette, sources: Sources::new(&loaded.module), ir_name: loaded.command.is_none().then_some(loaded.name) };
+            let (functions, tallies): (_, Vec<_>) = analyzer.analyze(loaded).into_par_iter().map(|function| render(&page, function)).unzip();
+            Ok(Rendered { command: loaded.command.clone(), functions, tally: tallies.into_iter().fold(Tally::default(), Tally::plus) })
+        },
+        |name, result| {
+            match (args.format, result) {
+                (Format::Json, result) => write_json_file(&mut out, files == 0, name, result)?,
+                (Format::Text, Ok(file)) => {
+                    write!(out, "{}", palette.file_heading(name, file.command.as_deref()))?;
+                    file.functions.iter().try_for_each(|function| out.write_all(function.as_bytes()))?;
+                    writeln!(out)?;
+                    total = total.plus(file.tally);
+                }
+                (Format::Text, Err(_)) => {}
+            }
+            files += 1;
+            Ok(out.flush()?)
+        },
+    )?;
+    match args.format {
+        Format::Json => writeln!(out, "]}}")?,
+        Format::Text if outcome == Outcome::Success || files > 1 => writeln!(out, "{total}")?,
+        Format::Text => {}
+    }
+    out.flush()?;
+    analyzer.finish();
+    Ok(outcome)
+}
+
+/// Writes a [`scopkit::FileReport`] around functions that are already JSON, one to a line.
+fn write_json_file(
+    out: &mut impl Write,
+    first: bool,
+    name: &str,
+    result: std::result::Result<Rendered, Failure>,
+) -> io::Result<()> {
+    let error = serde_json::json!(result.as_ref().err().map(Failure::to_string));
+    let file = result.unwrap_or_default();
+    write!(out, "{}\n{{\"path\":{},\"error\":{error}", if first { "" } else { "," }, serde_json::json!(name))?;
+    if let Some(command) = file.command {
+        write!(out, ",\"command\":{}", serde_json::json!(command))?;
+    }
+    write!(out, ",\"functions\":[")?;
+    for (index, function) in file.functions.iter().enumerate() {
+        write!(out, "{}\n{function}", if index == 0 { "" } else { "," })?;
+    }
+    write!(out, "]}}")
+}

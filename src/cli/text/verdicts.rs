@@ -1,0 +1,86 @@
+//! The text of `detect`.
+
+use std::fmt::{self, Write};
+
+use annotate_snippets::{Group, Level, Renderer};
+use scopkit::{FunctionReport, LoopStatus, Reason};
+
+use super::diagnostics::quote;
+use super::{Page, Palette, printable};
+use crate::batch::{SourceLoop, source_loops};
+
+/// A loop's line of source is cut to this many characters.
+const EXCERPT_LENGTH: usize = 70;
+const REASON_INDENT: &str = "      ";
+
+/// One line for each source loop, and under it the reasons why it is not affine.
+pub fn verdicts(out: &mut String, page: &Page, function: &FunctionReport) -> fmt::Result {
+    let loops = source_loops(function);
+    let places: Vec<_> = loops.iter().map(|each| page.place(each.first().source.as_ref(), each.first().line)).collect();
+    let width = places.iter().map(|place| place.chars().count()).max().unwrap_or(0);
+    let Palette { faint, bad, .. } = page.palette;
+    for (each, place) in loops.iter().zip(&places) {
+        let verdict = each.verdict();
+        let (style, status) = page.palette.status(verdict.status);
+        let scop = verdict.scop.map(|index| format!("SCoP {index}")).unwrap_or_default();
+        let indent = 2 * (each.first().depth as usize - 1);
+        write!(out, "  {style}{status:12}{style:#}  {scop:7}  {faint}{place:width$}{faint:#}  {:indent$}", "")?;
+        writeln!(out, "{}{faint}{}{faint:#}", excerpt(page, each), versions(page, each))?;
+        for reason in &verdict.reasons {
+            match reason.inner_loop.as_ref().and_then(|header| function.loops.iter().find(|inner| inner.header == *header)) {
+                Some(inner) => {
+                    let place = page.place(inner.source.as_ref(), inner.line);
+                    writeln!(out, "{REASON_INDENT}{faint}because of the inner loop at {place} [{}]{faint:#}", reason.code)?;
+                }
+                None => write_reason(out, page, verdict.status, reason)?,
+            }
+        }
+    }
+    function.irreducible.iter().try_for_each(|blocks| {
+        writeln!(out, "  {bad}irreducible{bad:#}   a cycle with several entries: {}", printable(&blocks.join(" ")))
+    })
+}
+
+/// The loop's line of source, or else its header.
+fn excerpt(page: &Page, each: &SourceLoop) -> String {
+    let line = each.first().source.as_ref().and_then(|source| page.sources.source_line(source));
+    let text = printable(line.as_deref().map_or(&each.first().header, str::trim));
+    match text.char_indices().nth(EXCERPT_LENGTH) {
+        Some((end, _)) => format!("{}..", &text[..end]),
+        None => text.into(),
+    }
+}
+
+/// The loops that the optimiser made of this one, with their verdicts where they differ.
+fn versions(page: &Page, each: &SourceLoop) -> String {
+    let agree = each.versions.iter().all(|version| version.status == each.first().status);
+    let kinds = each.versions.iter().filter_map(|report| {
+        let kind = &report.version.as_ref()?.kind;
+        Some(if agree { kind.clone() } else { format!("{kind}: {}", page.palette.status(report.status).1) })
+    });
+    let kinds = kinds.collect::<Vec<_>>().join(", ");
+    if kinds.is_empty() { kinds } else { format!("  ({kinds})") }
+}
+
+fn write_reason(out: &mut String, page: &Page, status: LoopStatus, reason: &Reason) -> fmt::Result {
+    let level = if status == LoopStatus::Rejected { Level::ERROR } else { Level::WARNING };
+    let mut group = Group::with_title(level.with_name("cause").primary_title(&reason.message).id(&reason.code));
+    let source = reason.source.as_ref().and_then(|source| Some((source, page.sources.source_line(source)?)));
+    let ir = page.sources.ir_line(reason.line).unwrap_or_default();
+    let instruction = ir.split(", !").next().unwrap_or(ir);
+    if let Some((source, text)) = &source {
+        let note = format!("line {}: {}", reason.line, instruction.trim());
+        group = group.element(quote(&source.file, source.line, source.column, text));
+        group = group.element(Level::NOTE.with_name("IR").message(printable(&note).into_owned()));
+    } else {
+        let column = instruction.len() - instruction.trim_start().len() + 1;
+        group = group.element(quote(page.ir_name.unwrap_or("IR"), reason.line, column as u32, instruction));
+        if let Some(source) = &reason.source {
+            let note = format!("{}:{}", printable(&source.file), source.line);
+            group = group.element(Level::NOTE.with_name("source").message(note));
+        }
+    }
+    let group = group.elements(reason.remedy.iter().map(|remedy| Level::HELP.with_name("remedy").message(remedy)));
+    let renderer = if page.palette.is_plain() { Renderer::plain() } else { Renderer::styled() };
+    renderer.render(&[group]).lines().try_for_each(|line| writeln!(out, "{REASON_INDENT}{line}"))
+}
