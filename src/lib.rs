@@ -17,8 +17,8 @@ pub mod model;
 mod normalize;
 
 pub use analyze::{
-    FileReport, FunctionReport, Location, LoopReport, LoopStatus, LoopVersion, Options, Reason, Report, Timings,
-    analyze, analyze_matching, analyze_timed,
+    FileReport, FunctionReport, Location, LoopReport, LoopStatus, LoopVersion, Options, Reason, Report, Sketch,
+    Timings, analyze, analyze_matching, analyze_timed,
 };
 pub use detect::{Explanation, explain, explanations};
 pub use ir::{Module, ParseError};

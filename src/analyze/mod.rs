@@ -3,10 +3,12 @@
 mod options;
 mod parallelism;
 mod report;
+mod sketch;
 mod timings;
 
 pub use options::Options;
 pub use report::{FileReport, FunctionReport, Location, LoopReport, LoopStatus, LoopVersion, Reason, Report};
+pub use sketch::Sketch;
 pub use timings::Timings;
 
 use crate::ir::Module;

@@ -56,7 +56,8 @@ pub fn read(path: &Path) -> Result<Vec<(String, Build)>, String> {
 fn meaningful_flags(words: Vec<String>, file: &Path) -> Vec<String> {
     const WITH_VALUE: &[&str] = &["-o", "-MF", "-MT", "-MQ", "-MJ", "--serialize-diagnostics"];
     const WHOLE: &[&str] = &["-c", "-S", "-E", "--", "--coverage", "-pg", "-ftest-coverage"];
-    const PREFIXES: &[&str] = &["-o", "-O", "-g", "-M", "-Wp,-M", "-Werror", "-flto", "-fsanitize", "-fprofile", "-save-temps"];
+    const PREFIXES: &[&str] =
+        &["-o", "-O", "-g", "-M", "-Wp,-M", "-Werror", "-flto", "-fsanitize", "-fprofile", "-save-temps"];
     let mut words = words.into_iter().skip_while(|word| !word.starts_with(['-', '@']));
     let mut flags = Vec::new();
     while let Some(word) = words.next() {
@@ -68,7 +69,8 @@ fn meaningful_flags(words: Vec<String>, file: &Path) -> Vec<String> {
             flags.push("-I".into());
         } else if let Some(folder) = word.strip_prefix("-J").or(word.strip_prefix("-module-dir")) {
             flags.push(format!("-I{folder}"));
-        } else if !is_source && !WHOLE.contains(&word.as_str()) && !PREFIXES.iter().any(|start| word.starts_with(start)) {
+        } else if !is_source && !WHOLE.contains(&word.as_str()) && !PREFIXES.iter().any(|start| word.starts_with(start))
+        {
             flags.push(word);
         }
     }

@@ -26,7 +26,7 @@ impl Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Parse(error) => write!(f, "line {}, column {}: {}", error.line, error.column, error.message),
+            Self::Parse(error) => error.fmt(f),
             Self::Other(message) => f.write_str(message),
         }
     }

@@ -44,7 +44,9 @@ pub fn discover(paths: &[PathBuf]) -> Vec<Input> {
         } else if path.extension().is_some_and(|extension| extension == "json") {
             match database::read(path) {
                 Ok(builds) => {
-                    inputs.extend(builds.into_iter().map(|(name, build)| Input { name, origin: Origin::Build(build.into()) }));
+                    inputs.extend(
+                        builds.into_iter().map(|(name, build)| Input { name, origin: Origin::Build(build.into()) }),
+                    );
                 }
                 Err(why) => inputs.push(Input::new(path, Origin::Broken(why))),
             }
@@ -57,11 +59,14 @@ pub fn discover(paths: &[PathBuf]) -> Vec<Input> {
 
 fn in_folder(folder: &Path) -> Vec<Input> {
     let is_input = |path: &Path| Language::of(path).is_some() || path.extension().is_some_and(|ending| ending == "ll");
-    let visible = |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let visible =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
     let mut inputs = Vec::new();
     for entry in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(visible) {
         match entry {
-            Ok(entry) if entry.file_type().is_file() && is_input(entry.path()) => inputs.push(Input::file(entry.path())),
+            Ok(entry) if entry.file_type().is_file() && is_input(entry.path()) => {
+                inputs.push(Input::file(entry.path()))
+            }
             Ok(_) => {}
             // A link back to an ancestor hides nothing, and nor does a dangling link that names no input.
             Err(error) => {

@@ -61,11 +61,14 @@ impl Language {
     /// The flags that give IR text with source names and lines, in the form that the analysis covers best.
     pub fn flags(self, opt_level: u8) -> Vec<String> {
         let (level, flags): (_, &[_]) = match self {
-            Self::C | Self::Cpp => ("-O", &["-g", "-fno-math-errno", "-fno-discard-value-names", "-w", "-S", "-emit-llvm"]),
-            Self::Fortran => ("-O", &["-g", "-S", "-emit-llvm"]),
-            Self::Rust => {
-                ("-Copt-level=", &["-Cdebuginfo=1", "-Ccodegen-units=1", "-Cpanic=abort", "--crate-type=lib", "--emit=llvm-ir"])
+            Self::C | Self::Cpp => {
+                ("-O", &["-g", "-fno-math-errno", "-fno-discard-value-names", "-w", "-S", "-emit-llvm"])
             }
+            Self::Fortran => ("-O", &["-g", "-S", "-emit-llvm"]),
+            Self::Rust => (
+                "-Copt-level=",
+                &["-Cdebuginfo=1", "-Ccodegen-units=1", "-Cpanic=abort", "--crate-type=lib", "--emit=llvm-ir"],
+            ),
             Self::Bitcode => return Vec::new(),
         };
         [format!("{level}{opt_level}")].into_iter().chain(flags.iter().map(|&flag| flag.into())).collect()

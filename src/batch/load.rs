@@ -42,10 +42,11 @@ impl Loader {
         let fetched = start.elapsed();
         let module = Module::parse(text).map_err(|error| match &command {
             // The line is not one of the user's file, so no snippet may suggest it.
-            Some(command) => format!("in the output of {}: {}", command[0], Failure::Parse(error)).into(),
+            Some(command) => format!("in the output of {}: {error}", command[0]).into(),
             None => Failure::Parse(error),
         })?;
-        let phases = [(if command.is_some() { "compile" } else { "read" }, fetched), ("parse", start.elapsed() - fetched)];
+        let phases =
+            [(if command.is_some() { "compile" } else { "read" }, fetched), ("parse", start.elapsed() - fetched)];
         Ok(Loaded { name: &input.name, module, command, phases })
     }
 
@@ -55,7 +56,9 @@ impl Loader {
             Origin::Build(build) => return self.compile(build.language, &build.file, Some(build)),
             Origin::Stdin => self.read(io::stdin().lock(), 0)?,
             Origin::File(path) => match Language::of(path) {
-                Some(language) => return fs::metadata(path).map_err(Failure::from).and_then(|_| self.compile(language, path, None)),
+                Some(language) => {
+                    return fs::metadata(path).map_err(Failure::from).and_then(|_| self.compile(language, path, None));
+                }
                 None => self.read_file(path)?,
             },
         };

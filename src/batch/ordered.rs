@@ -72,7 +72,8 @@ mod tests {
     fn work_stays_near_the_output_and_stops_with_it() {
         let most_ahead = WAITING_PER_THREAD * rayon::current_num_threads();
         let done = AtomicUsize::new(0);
-        let result = in_order(&vec![(); 10 * most_ahead], |()| Ok(done.fetch_add(1, Ordering::Relaxed)), |(), _| Err("full"));
+        let result =
+            in_order(&vec![(); 10 * most_ahead], |()| Ok(done.fetch_add(1, Ordering::Relaxed)), |(), _| Err("full"));
         assert_eq!(result, Err("full"));
         assert!(done.into_inner() <= most_ahead);
     }

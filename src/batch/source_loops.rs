@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use scopkit::model::Parallelism;
 use scopkit::{FunctionReport, LoopReport, LoopStatus};
 
 /// One loop of the source.
@@ -20,6 +21,11 @@ impl<'a> SourceLoop<'a> {
     pub fn verdict(&self) -> &'a LoopReport {
         let with = |status| self.versions.iter().copied().find(|version| version.status == status);
         with(LoopStatus::Rejected).or(with(LoopStatus::Approximated)).unwrap_or(self.first())
+    }
+
+    /// That of the least parallel version, once loops have been classified.
+    pub fn parallelism(&self) -> Option<Parallelism> {
+        self.versions.iter().filter_map(|version| version.parallelism).max()
     }
 }
 

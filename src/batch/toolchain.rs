@@ -61,7 +61,8 @@ impl Toolchain {
     /// The build's flags, then the defaults, then the user's, so that the later override the earlier.
     fn flags(&self, language: Language, file: &Path, build: Option<&Build>) -> Vec<String> {
         let applies = |only: Option<Language>| only.map_or(language != Language::Bitcode, |only| only == language);
-        let chosen: Vec<_> = self.flags.iter().filter(|(only, _)| applies(*only)).map(|(_, flag)| flag.clone()).collect();
+        let chosen: Vec<_> =
+            self.flags.iter().filter(|(only, _)| applies(*only)).map(|(_, flag)| flag.clone()).collect();
         let mut flags = match build {
             Some(build) => build.flags.clone(),
             None => language.dialect().into_iter().map(String::from).collect(),
@@ -86,9 +87,14 @@ fn find_on_path(names: &[&str]) -> Option<String> {
             suffix => suffix.strip_prefix('-')?.parse().ok(),
         })
     };
-    let candidates = env::split_paths(&env::var_os("PATH")?).flat_map(fs::read_dir).flatten().flatten().filter_map(|entry| {
-        let file = entry.file_name().into_string().ok()?;
-        Some((version(&file).filter(|_| entry.path().is_file())?, file))
-    }).max();
+    let candidates = env::split_paths(&env::var_os("PATH")?)
+        .flat_map(fs::read_dir)
+        .flatten()
+        .flatten()
+        .filter_map(|entry| {
+            let file = entry.file_name().into_string().ok()?;
+            Some((version(&file).filter(|_| entry.path().is_file())?, file))
+        })
+        .max();
     candidates.map(|(_, file)| file)
 }

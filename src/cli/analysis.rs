@@ -36,6 +36,9 @@ pub struct AnalysisArgs {
     /// The steps of constraint solving that one region may take
     #[arg(long, value_name = "STEPS", default_value_t = Options::default().max_work, help_heading = "Limits")]
     max_work: u64,
+    /// The isl operations that one loop's parallelism or one array's dependences may take; 0 for any number
+    #[arg(long, value_name = "N", default_value_t = Options::default().max_isl_operations, help_heading = "Limits")]
+    max_isl_operations: u64,
 }
 
 /// Checked settings, and the time spent under them.
@@ -55,8 +58,24 @@ impl AnalysisArgs {
         options.context = self.context.clone();
         options.max_depth = self.max_depth;
         options.max_work = self.max_work;
+        options.max_isl_operations = self.max_isl_operations;
         options.check().map_err(Error::Usage)?;
         Ok(Analyzer { args: self, options, start: Instant::now(), phases: Mutex::default() })
+    }
+
+    /// The flags that can change a batch's rows and differ from their defaults.
+    pub fn settings(&self) -> Vec<String> {
+        let defaults = Options::default();
+        let limit = |flag, value: u64, default| (value != default).then(|| format!("{flag}={value}"));
+        let flags = [
+            self.function.as_ref().map(|pattern| format!("--function={pattern}")),
+            self.exact.then(|| "--exact".into()),
+            self.profitable.then(|| "--profitable".into()),
+            limit("--max-depth", self.max_depth.into(), defaults.max_depth.into()),
+            limit("--max-work", self.max_work, defaults.max_work),
+            limit("--max-isl-operations", self.max_isl_operations, defaults.max_isl_operations),
+        ];
+        flags.into_iter().flatten().chain(self.context.iter().map(|each| format!("--context={each}"))).collect()
     }
 }
 

@@ -9,6 +9,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::{Outcome, Result, text};
 use crate::batch::{self, Failure, Input, Language, Loaded, Loader, Toolchain};
 
+/// The lowest level at which C++ and Rust lose their layers of calls, and the highest that leaves loops whole.
+const DEFAULT_OPT_LEVEL: u8 = 1;
+
 /// Any number of inputs.
 #[derive(clap::Args)]
 pub struct InputArgs {
@@ -34,7 +37,7 @@ impl InputArgs {
 #[derive(clap::Args)]
 pub struct LoadArgs {
     /// Optimisation level at which sources are compiled
-    #[arg(short = 'O', long, value_name = "LEVEL", default_value_t = 1, value_parser = value_parser!(u8).range(0..=3), help_heading = "Compiling")]
+    #[arg(short = 'O', long, value_name = "LEVEL", default_value_t = DEFAULT_OPT_LEVEL, value_parser = value_parser!(u8).range(0..=3), help_heading = "Compiling")]
     opt_level: u8,
     /// The program for c, c++, fortran, rust or bitcode, as in c=clang-19
     #[arg(long, value_name = "LANG=PROGRAM", value_parser = for_language, help_heading = "Compiling")]
@@ -90,6 +93,15 @@ impl LoadArgs {
         ended.map(|()| outcome)
     }
 
+    /// The flags that can change a batch's rows and differ from their defaults.
+    pub fn settings(&self) -> Vec<String> {
+        let level = (self.opt_level != DEFAULT_OPT_LEVEL).then(|| format!("-O{}", self.opt_level));
+        let tools = self.tool.iter().map(|(language, program)| format!("--tool={}={program}", language.name()));
+        let flags = self.flag.iter().map(|(language, flag)| format!("--flag={}={flag}", language.name()));
+        let for_all = (!self.compiler_flags.is_empty()).then(|| format!("-- {}", self.compiler_flags.join(" ")));
+        level.into_iter().chain(tools).chain(flags).chain(for_all).collect()
+    }
+
     fn loader(&self) -> Loader {
         let for_all = self.compiler_flags.iter().map(|flag| (None, flag.clone()));
         let for_one = self.flag.iter().map(|(language, flag)| (Some(*language), flag.clone()));
@@ -105,7 +117,8 @@ impl LoadArgs {
 }
 
 fn for_language(argument: &str) -> std::result::Result<(Language, String), String> {
-    let parsed = argument.split_once('=').and_then(|(name, value)| Some((Language::from_str(name, true).ok()?, value.into())));
+    let parsed =
+        argument.split_once('=').and_then(|(name, value)| Some((Language::from_str(name, true).ok()?, value.into())));
     parsed.ok_or_else(|| "it must start with c=, c++=, fortran=, rust= or bitcode=".into())
 }
 

@@ -1,13 +1,18 @@
 //! The command line. Each subcommand has a file with its `Args` and its `run`.
 
 mod analysis;
+mod batch;
 mod detect;
+mod diff;
 mod error;
 mod explain;
+mod html;
 mod inputs;
+mod merge;
 mod model;
 mod output;
 mod report;
+mod results;
 mod text;
 
 use std::io::Write;
@@ -44,6 +49,9 @@ struct Cli {
 enum Command {
     Detect(detect::Args),
     Model(model::Args),
+    Batch(batch::Args),
+    Merge(merge::Args),
+    Diff(diff::Args),
     Explain(explain::Args),
     /// Print the script that makes a shell complete scopkit's commands
     #[command(after_help = "Example:\n  source <(scopkit completions bash)")]
@@ -67,6 +75,9 @@ fn run(cli: Cli) -> Result<Outcome> {
     match cli.command {
         Command::Detect(args) => detect::run(&args),
         Command::Model(args) => model::run(&args),
+        Command::Batch(args) => batch::run(&args),
+        Command::Merge(args) => merge::run(&args),
+        Command::Diff(args) => diff::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

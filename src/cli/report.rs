@@ -9,9 +9,9 @@ use scopkit::{FunctionReport, Options, Report};
 use super::analysis::AnalysisArgs;
 use super::inputs::InputArgs;
 use super::output::{self, Format};
-use super::text::{Page, Palette, Tally};
+use super::text::{Page, Palette, summary};
 use super::{Outcome, Result};
-use crate::batch::{Failure, Sources};
+use crate::batch::{Counts, Failure, source_loops};
 
 #[derive(clap::Args)]
 pub struct ReportArgs {
@@ -29,7 +29,7 @@ pub struct ReportArgs {
 struct Rendered {
     command: Option<Vec<String>>,
     functions: Vec<String>,
-    tally: Tally,
+    counts: Vec<Counts>,
 }
 
 /// Analyses each input, lets `refine` add to each function's report, and prints the reports as JSON or, for the
@@ -44,26 +44,29 @@ pub fn print(
     let render = |page: &Page, mut function: FunctionReport| {
         refine(&mut function, &analyzer.options);
         analyzer.timed("output", || match args.format {
-            Format::Json => (serde_json::to_string(&function).expect("reports have string keys"), Tally::default()),
+            Format::Json => (serde_json::to_string(&function).expect("reports have string keys"), Counts::default()),
             Format::Text => {
                 let mut text = String::new();
                 if !(function.loops.is_empty() && function.irreducible.is_empty() && function.scops.is_empty()) {
-                    page.function(&mut text, &function).and_then(|()| describe(&mut text, page, &function)).expect("a string takes any text");
+                    page.function(&mut text, &function)
+                        .and_then(|()| describe(&mut text, page, &function))
+                        .expect("a string takes any text");
                 }
-                (text, Tally::of(&function))
+                (text, Counts::of(&function, &source_loops(&function)))
             }
         })
     };
     let mut out = output::stdout();
-    let (mut files, mut total) = (0, Tally::default());
+    let (mut files, mut total) = (0, Counts::default());
     if args.format == Format::Json {
         write!(out, r#"{{"schema":{},"files":["#, Report::SCHEMA)?;
     }
     let outcome = args.inputs.each(
         |loaded| {
-            let page = Page { palette, sources: Sources::new(&loaded.module), ir_name: loaded.command.is_none().then_some(loaded.name) };
-            let (functions, tallies): (_, Vec<_>) = analyzer.analyze(loaded).into_par_iter().map(|function| render(&page, function)).unzip();
-            Ok(Rendered { command: loaded.command.clone(), functions, tally: tallies.into_iter().fold(Tally::default(), Tally::plus) })
+            let page = Page::new(loaded, palette);
+            let (functions, counts) =
+                analyzer.analyze(loaded).into_par_iter().map(|function| render(&page, function)).unzip();
+            Ok(Rendered { command: loaded.command.clone(), functions, counts })
         },
         |name, result| {
             match (args.format, result) {
@@ -72,7 +75,7 @@ pub fn print(
                     write!(out, "{}", palette.file_heading(name, file.command.as_deref()))?;
                     file.functions.iter().try_for_each(|function| out.write_all(function.as_bytes()))?;
                     writeln!(out)?;
-                    total = total.plus(file.tally);
+                    file.counts.iter().for_each(|counts| total.add(counts));
                 }
                 (Format::Text, Err(_)) => {}
             }
@@ -82,7 +85,7 @@ pub fn print(
     )?;
     match args.format {
         Format::Json => writeln!(out, "]}}")?,
-        Format::Text if outcome == Outcome::Success || files > 1 => writeln!(out, "{total}")?,
+        Format::Text if outcome == Outcome::Success || files > 1 => writeln!(out, "{}", summary(&total))?,
         Format::Text => {}
     }
     out.flush()?;

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 
-use crate::batch::Failure;
+use crate::batch::{Failure, Row};
 
 /// Prints a line on standard error. If even that fails, there is nobody left to tell.
 pub fn note(message: impl Display) {
@@ -20,10 +20,19 @@ pub fn error(message: &str) {
 pub fn failure(name: &str, failure: &Failure) {
     match failure {
         Failure::Parse(error) => {
-            let quoted = quote(name, error.line, error.column, &error.snippet);
+            let before: usize =
+                error.snippet.chars().take(error.column.saturating_sub(1) as usize).map(char::len_utf8).sum();
+            let quoted = quote(name, error.line, before as u32 + 1, &error.snippet);
             note(Renderer::styled().render(&[Level::ERROR.primary_title(&error.message).element(quoted)]));
         }
         Failure::Other(message) => error(&format!("{name}: {message}")),
+    }
+}
+
+/// Repeats the error of a row that an earlier run saved, if it has one.
+pub fn saved_failure(row: &Row) {
+    if let Some(message) = &row.error {
+        failure(&row.path, &message.clone().into());
     }
 }
 

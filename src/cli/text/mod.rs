@@ -4,10 +4,12 @@ mod diagnostics;
 mod models;
 mod page;
 mod style;
+mod table;
 mod verdicts;
 
-pub use diagnostics::{error, failure, note};
+pub use diagnostics::{error, failure, note, saved_failure};
 pub use models::models;
-pub use page::{Page, Tally};
-pub use style::{Palette, counted, printable};
+pub use page::{Page, summary};
+pub use style::{Palette, counted, printable, status_name};
+pub use table::table;
 pub use verdicts::verdicts;

@@ -29,11 +29,19 @@ fn write_scop(out: &mut String, palette: Palette, scop: &ScopInfo) -> fmt::Resul
     let faint = palette.faint;
     let mut field = |label: &str, values: Vec<String>| {
         let labels = [label].into_iter().chain(std::iter::repeat(""));
-        labels.zip(values).try_for_each(|(label, value)| writeln!(out, "    {faint}{label:12}{faint:#}{}", printable(&value)))
+        labels
+            .zip(values)
+            .try_for_each(|(label, value)| writeln!(out, "    {faint}{label:12}{faint:#}{}", printable(&value)))
     };
-    field("parameters", scop.parameters.iter().map(|each| format!("{} = {}", each.name, formula(&each.value))).collect())?;
+    field(
+        "parameters",
+        scop.parameters.iter().map(|each| format!("{} = {}", each.name, formula(&each.value))).collect(),
+    )?;
     field("context", condition(&scop.context).into_iter().collect())?;
-    let reasons = scop.assumed_because.iter().map(|each| format!("  {} ({}, IR line {})", each.condition, each.reason, each.line));
+    let reasons = scop
+        .assumed_because
+        .iter()
+        .map(|each| format!("  {} ({}, IR line {})", each.condition, each.reason, each.line));
     field("assumptions", condition(&scop.assumptions).into_iter().chain(reasons).collect())?;
     let pairs: Vec<_> = scop.assumed_disjoint.iter().map(|(a, b)| format!("({a}, {b})")).collect();
     field("disjoint", pairs.chunks(6).map(|line| line.join(" ")).collect())?;
@@ -97,7 +105,8 @@ fn formula(expression: &Expression) -> String {
         return leaf;
     }
     if let Some(sign) = infix(*op) {
-        let operand = |arg: &Expression| if infix(arg.op).is_some() { format!("({})", formula(arg)) } else { formula(arg) };
+        let operand =
+            |arg: &Expression| if infix(arg.op).is_some() { format!("({})", formula(arg)) } else { formula(arg) };
         return args.iter().map(operand).collect::<Vec<_>>().join(sign);
     }
     let suffix = if args.len() == 1 { format!(".{ty}") } else { String::new() };

@@ -3,10 +3,10 @@
 use std::fmt::{self, Write};
 use std::path::Path;
 
-use scopkit::{FunctionReport, Location, LoopStatus};
+use scopkit::{FunctionReport, Location};
 
 use super::{Palette, counted, printable};
-use crate::batch::{Sources, source_loops};
+use crate::batch::{Counts, Loaded, Sources};
 
 /// What it takes to describe the functions of one input.
 pub struct Page<'a> {
@@ -16,7 +16,15 @@ pub struct Page<'a> {
     pub ir_name: Option<&'a str>,
 }
 
-impl Page<'_> {
+impl<'a> Page<'a> {
+    pub fn new(loaded: &'a Loaded, palette: Palette) -> Self {
+        Self {
+            palette,
+            sources: Sources::new(&loaded.module),
+            ir_name: loaded.command.is_none().then_some(loaded.name),
+        }
+    }
+
     /// A short name for a place: in the source if it is known there, and otherwise in the IR.
     pub fn place(&self, source: Option<&Location>, ir_line: u32) -> String {
         match source {
@@ -37,40 +45,10 @@ impl Page<'_> {
     }
 }
 
-/// Counts of source loops and SCoPs.
-#[derive(Clone, Copy, Default)]
-pub struct Tally {
-    functions: usize,
-    loops: usize,
-    affine: usize,
-    approximated: usize,
-    scops: usize,
-}
-
-impl Tally {
-    pub fn of(function: &FunctionReport) -> Self {
-        let loops = source_loops(function);
-        let with = |status| loops.iter().filter(|each| each.verdict().status == status).count();
-        let (affine, approximated) = (with(LoopStatus::Affine), with(LoopStatus::Approximated));
-        Self { functions: 1, loops: loops.len(), affine, approximated, scops: function.scops.len() }
-    }
-
-    pub fn plus(self, other: Self) -> Self {
-        Self {
-            functions: self.functions + other.functions,
-            loops: self.loops + other.loops,
-            affine: self.affine + other.affine,
-            approximated: self.approximated + other.approximated,
-            scops: self.scops + other.scops,
-        }
-    }
-}
-
-impl fmt::Display for Tally {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { functions, loops, affine, approximated, scops } = *self;
-        let rejected = loops - affine - approximated;
-        write!(f, "{} in {}: ", counted(loops, "loop"), counted(functions, "function"))?;
-        write!(f, "{affine} affine, {approximated} approximated, {rejected} rejected; {}", counted(scops, "SCoP"))
-    }
+/// The sentence that closes a command's text.
+pub fn summary(counts: &Counts) -> String {
+    let Counts { affine, approximated, rejected, .. } = counts;
+    let (loops, functions) = (counted(counts.loops, "loop"), counted(counts.functions, "function"));
+    let scops = counted(counts.scops, "SCoP");
+    format!("{loops} in {functions}: {affine} affine, {approximated} approximated, {rejected} rejected; {scops}")
 }

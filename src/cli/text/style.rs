@@ -36,11 +36,11 @@ impl Palette {
         self.strong.is_plain()
     }
 
-    pub fn status(self, status: LoopStatus) -> (Style, &'static str) {
+    pub fn status(self, status: LoopStatus) -> Style {
         match status {
-            LoopStatus::Affine => (self.good, "affine"),
-            LoopStatus::Approximated => (self.doubtful, "approximated"),
-            _ => (self.bad, "rejected"),
+            LoopStatus::Affine => self.good,
+            LoopStatus::Approximated => self.doubtful,
+            _ => self.bad,
         }
     }
 
@@ -49,6 +49,14 @@ impl Palette {
         let Self { strong, faint, .. } = self;
         let command = command.map(|words| format!("  {faint}({}){faint:#}", printable(&words.join(" "))));
         format!("{strong}{}{strong:#}{}\n", printable(name), command.unwrap_or_default())
+    }
+}
+
+pub fn status_name(status: LoopStatus) -> &'static str {
+    match status {
+        LoopStatus::Affine => "affine",
+        LoopStatus::Approximated => "approximated",
+        _ => "rejected",
     }
 }
 

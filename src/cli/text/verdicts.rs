@@ -6,7 +6,7 @@ use annotate_snippets::{Group, Level, Renderer};
 use scopkit::{FunctionReport, LoopStatus, Reason};
 
 use super::diagnostics::quote;
-use super::{Page, Palette, printable};
+use super::{Page, Palette, printable, status_name};
 use crate::batch::{SourceLoop, source_loops};
 
 /// A loop's line of source is cut to this many characters.
@@ -21,16 +21,24 @@ pub fn verdicts(out: &mut String, page: &Page, function: &FunctionReport) -> fmt
     let Palette { faint, bad, .. } = page.palette;
     for (each, place) in loops.iter().zip(&places) {
         let verdict = each.verdict();
-        let (style, status) = page.palette.status(verdict.status);
+        let (style, status) = (page.palette.status(verdict.status), status_name(verdict.status));
         let scop = verdict.scop.map(|index| format!("SCoP {index}")).unwrap_or_default();
         let indent = 2 * (each.first().depth as usize - 1);
         write!(out, "  {style}{status:12}{style:#}  {scop:7}  {faint}{place:width$}{faint:#}  {:indent$}", "")?;
-        writeln!(out, "{}{faint}{}{faint:#}", excerpt(page, each), versions(page, each))?;
+        writeln!(out, "{}{faint}{}{faint:#}", excerpt(page, each), versions(each))?;
         for reason in &verdict.reasons {
-            match reason.inner_loop.as_ref().and_then(|header| function.loops.iter().find(|inner| inner.header == *header)) {
+            match reason
+                .inner_loop
+                .as_ref()
+                .and_then(|header| function.loops.iter().find(|inner| inner.header == *header))
+            {
                 Some(inner) => {
                     let place = page.place(inner.source.as_ref(), inner.line);
-                    writeln!(out, "{REASON_INDENT}{faint}because of the inner loop at {place} [{}]{faint:#}", reason.code)?;
+                    writeln!(
+                        out,
+                        "{REASON_INDENT}{faint}because of the inner loop at {place} [{}]{faint:#}",
+                        reason.code
+                    )?;
                 }
                 None => write_reason(out, page, verdict.status, reason)?,
             }
@@ -52,11 +60,11 @@ fn excerpt(page: &Page, each: &SourceLoop) -> String {
 }
 
 /// The loops that the optimiser made of this one, with their verdicts where they differ.
-fn versions(page: &Page, each: &SourceLoop) -> String {
+fn versions(each: &SourceLoop) -> String {
     let agree = each.versions.iter().all(|version| version.status == each.first().status);
     let kinds = each.versions.iter().filter_map(|report| {
         let kind = &report.version.as_ref()?.kind;
-        Some(if agree { kind.clone() } else { format!("{kind}: {}", page.palette.status(report.status).1) })
+        Some(if agree { kind.clone() } else { format!("{kind}: {}", status_name(report.status)) })
     });
     let kinds = kinds.collect::<Vec<_>>().join(", ");
     if kinds.is_empty() { kinds } else { format!("  ({kinds})") }

@@ -1,0 +1,211 @@
+//! One input's result in a batch, as it is printed and saved. Later releases must read what this one writes.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use scopkit::model::Parallelism;
+use scopkit::{FunctionReport, LoopStatus};
+use serde::{Deserialize, Serialize};
+
+use super::{SourceLoop, source_loops};
+
+/// The version of the format of rows.
+pub const SCHEMA: u32 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Row {
+    pub schema: u32,
+    pub path: String,
+    pub error: Option<String>,
+    #[serde(flatten)]
+    pub counts: Counts,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<f64>,
+    /// What made the IR.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<Vec<String>>,
+    pub run: Run,
+    pub verdicts: Vec<Verdict>,
+}
+
+/// What the rows of all shards of one run have in common.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    /// How many rows the whole run has.
+    pub inputs: usize,
+    /// The flags that bear on results and differ from their defaults.
+    pub settings: Vec<String>,
+}
+
+/// Loops are those of the source: a loop's versions count once.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Counts {
+    pub functions: usize,
+    pub loops: usize,
+    pub affine: usize,
+    pub approximated: usize,
+    pub rejected: usize,
+    /// Of the loops, to four places.
+    pub share_in_scops: Option<f64>,
+    pub parallel: usize,
+    pub reductions: usize,
+    pub scops: usize,
+    /// Indexed by the depth of a SCoP's deepest nest, less one.
+    pub scops_by_depth: Vec<usize>,
+    pub statements: usize,
+    pub accesses: usize,
+    pub exact_accesses: usize,
+    /// The rejected loops, by root cause.
+    pub reasons: BTreeMap<String, usize>,
+}
+
+/// The verdict on one source loop.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    /// Demangled.
+    pub function: String,
+    pub header: String,
+    /// The source file, line and column.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<(String, u32, u32)>,
+    pub status: LoopStatus,
+    /// The code of the root cause.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parallelism: Option<Parallelism>,
+}
+
+/// The sums over some rows.
+#[derive(Default, Serialize)]
+pub struct Total {
+    pub files: usize,
+    pub failed: usize,
+    #[serde(flatten)]
+    pub counts: Counts,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<f64>,
+}
+
+impl Row {
+    /// The row of an input with these functions, whose loops have been classified.
+    pub fn new(path: &str, run: &Run, functions: &[FunctionReport]) -> Self {
+        let mut row = Self { schema: SCHEMA, path: path.into(), run: run.clone(), ..Self::default() };
+        for function in functions {
+            let loops = source_loops(function);
+            row.counts.add(&Counts::of(function, &loops));
+            row.verdicts.extend(loops.iter().map(|each| Verdict::of(function, each)));
+        }
+        row
+    }
+
+    /// The command without its source file.
+    pub fn compiler(&self) -> Option<String> {
+        let (program, words) = self.command.as_ref()?.split_first()?;
+        let flags = words.split_last().map_or(words, |(_, flags)| flags);
+        let shared = [program].into_iter().chain(flags).filter(|flag| !flag.starts_with("--crate-name"));
+        Some(shared.map(String::as_str).collect::<Vec<_>>().join(" "))
+    }
+}
+
+impl Verdict {
+    fn of(function: &FunctionReport, each: &SourceLoop) -> Self {
+        Self {
+            function: function.demangled.as_ref().unwrap_or(&function.name).clone(),
+            header: each.first().header.clone(),
+            source: each.first().source.as_ref().map(|source| (source.file.clone(), source.line, source.column)),
+            status: each.verdict().status,
+            reason: each.verdict().reasons.first().map(|reason| reason.code.clone()),
+            parallelism: each.parallelism(),
+        }
+    }
+
+    /// The source file and line, or else the header.
+    pub fn place(&self) -> String {
+        self.source.as_ref().map_or_else(|| self.header.clone(), |(file, line, _)| format!("{file}:{line}"))
+    }
+}
+
+impl Counts {
+    pub fn of(function: &FunctionReport, loops: &[SourceLoop]) -> Self {
+        let mut counts = Self { functions: 1, loops: loops.len(), scops: function.scops.len(), ..Self::default() };
+        for each in loops {
+            match each.verdict().status {
+                LoopStatus::Affine => counts.affine += 1,
+                LoopStatus::Approximated => counts.approximated += 1,
+                _ => {
+                    counts.rejected += 1;
+                    if let Some(reason) = each.verdict().reasons.first() {
+                        *counts.reasons.entry(reason.code.clone()).or_default() += 1;
+                    }
+                }
+            }
+            counts.parallel += usize::from(each.parallelism() == Some(Parallelism::Parallel));
+            counts.reductions += usize::from(each.parallelism() == Some(Parallelism::Reduction));
+        }
+        for scop in &function.scops {
+            let depth = scop.statements.iter().map(|statement| statement.loops.len()).max().unwrap_or(0);
+            counts.add_scops(depth.saturating_sub(1), 1);
+            counts.statements += scop.statements.len();
+            for access in scop.statements.iter().flat_map(|statement| &statement.accesses) {
+                counts.accesses += 1;
+                counts.exact_accesses += usize::from(access.exact);
+            }
+        }
+        counts
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.functions += other.functions;
+        self.loops += other.loops;
+        self.affine += other.affine;
+        self.approximated += other.approximated;
+        self.rejected += other.rejected;
+        self.parallel += other.parallel;
+        self.reductions += other.reductions;
+        self.scops += other.scops;
+        self.statements += other.statements;
+        self.accesses += other.accesses;
+        self.exact_accesses += other.exact_accesses;
+        other.scops_by_depth.iter().enumerate().for_each(|(index, &scops)| self.add_scops(index, scops));
+        other.reasons.iter().for_each(|(code, loops)| *self.reasons.entry(code.clone()).or_default() += loops);
+        self.share_in_scops = share(self.affine + self.approximated, self.loops);
+    }
+
+    fn add_scops(&mut self, index: usize, scops: usize) {
+        self.scops_by_depth.resize(self.scops_by_depth.len().max(index + 1), 0);
+        self.scops_by_depth[index] += scops;
+    }
+
+    pub fn exact_share(&self) -> Option<f64> {
+        share(self.exact_accesses, self.accesses)
+    }
+
+    /// The most frequent first.
+    pub fn ranked_reasons(&self) -> Vec<(&str, usize)> {
+        let mut ranked: Vec<_> = self.reasons.iter().map(|(code, &loops)| (code.as_str(), loops)).collect();
+        ranked.sort_by_key(|&(_, loops)| Reverse(loops));
+        ranked
+    }
+}
+
+impl Total {
+    pub fn add(&mut self, row: &Row) {
+        self.files += 1;
+        self.failed += usize::from(row.error.is_some());
+        self.counts.add(&row.counts);
+        if let Some(seconds) = row.seconds {
+            *self.seconds.get_or_insert(0.0) += seconds;
+        }
+    }
+}
+
+fn share(part: usize, whole: usize) -> Option<f64> {
+    (whole > 0).then(|| (part as f64 / whole as f64 * 1e4).round() / 1e4)
+}
+
+/// A share in whole per cent, which is 100 only if nothing is missing.
+pub fn percent(share: Option<f64>) -> String {
+    share.map_or("-".into(), |share| format!("{:.0}%", if share < 1.0 { (share * 100.0).min(99.0) } else { 100.0 }))
+}
