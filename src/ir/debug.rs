@@ -13,15 +13,15 @@ pub(crate) struct LoopHints {
     pub properties: Vec<String>,
 }
 
-/// How many enclosing scopes are searched for a file. Broken input may nest them in a cycle.
-const SCOPES_SEARCHED: usize = 64;
+/// How many enclosing scopes or inlined calls are followed. Broken input may link them in a cycle.
+const LONGEST_CHAIN: usize = 256;
 
 impl Module {
     /// The place of a `DILocation` or a `DISubprogram`.
     pub(crate) fn source_location(&self, node: u32) -> Option<SourceLocation> {
         let number = |key| self.field(node, key).and_then(|mut value| value.number().ok()).unwrap_or(0);
         let scopes = std::iter::successors(Some(node), |&inner| self.field(inner, "scope")?.node());
-        let file = scopes.take(SCOPES_SEARCHED).find_map(|scope| self.field(scope, "file")?.node())?;
+        let file = scopes.take(LONGEST_CHAIN).find_map(|scope| self.field(scope, "file")?.node())?;
         Some(SourceLocation {
             directory: self.field(file, "directory").and_then(string).unwrap_or_default(),
             file: string(self.field(file, "filename")?)?,
@@ -30,9 +30,11 @@ impl Module {
         })
     }
 
-    /// The `DILocation` of the call through which the compiler inlined this one.
+    /// The `DILocation` of the call through which the compiler inlined this one. Following these always ends.
     pub(crate) fn inlined_at(&self, node: u32) -> Option<u32> {
-        self.field(node, "inlinedAt")?.node()
+        let caller = |&inner: &u32| self.field(inner, "inlinedAt")?.node();
+        let mut callers = std::iter::successors(caller(&node), caller);
+        callers.next().filter(|_| callers.nth(LONGEST_CHAIN).is_none())
     }
 
     /// The name of a `DILocalVariable`.

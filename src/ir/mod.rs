@@ -9,6 +9,8 @@ mod function;
 mod module;
 mod names;
 mod reader;
+#[cfg(test)]
+mod tests;
 mod types;
 mod value;
 

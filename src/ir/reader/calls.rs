@@ -4,8 +4,9 @@ use smallvec::SmallVec;
 
 use super::attributes::Place;
 use super::body::{BodyReader, Draft};
+use super::intrinsics;
 use super::shapes::Form;
-use crate::ir::error::Parsed;
+use crate::ir::error::{Parsed, fail};
 use crate::ir::{Attributes, Call, Flags, Op, Type, ValueId};
 
 impl BodyReader<'_> {
@@ -14,7 +15,10 @@ impl BodyReader<'_> {
         let layout = &self.outline.types.layout;
         let result = self.attributes(Place::BeforeType(layout))?;
         let ty = self.shape()?.ty;
-        if self.cursor.rest().starts_with(b"@llvm.dbg.") {
+        let mut name = self.cursor;
+        let start = name.offset;
+        let intrinsic = if name.eat(b'@') { name.word().strip_prefix(b"llvm.") } else { None };
+        if intrinsic.is_some_and(|name| name.starts_with(b"dbg.")) {
             self.debug_record()?;
             self.attributes(Place::AfterCall)?;
             return Ok(None);
@@ -25,6 +29,7 @@ impl BodyReader<'_> {
             _ => self.operand(layout.pointer(0).into())?,
         };
         let (mut operands, mut arguments) = (SmallVec::new(), SmallVec::new());
+        let mut types = SmallVec::<[Type; 4]>::new();
         self.cursor.expect(b'(')?;
         while !self.cursor.eat(b')') {
             if !operands.is_empty() {
@@ -34,9 +39,13 @@ impl BodyReader<'_> {
                 self.cursor.expect_word("...")?;
                 continue;
             }
-            let (value, attributes) = self.argument()?;
+            let (ty, value, attributes) = self.argument()?;
+            types.push(ty);
             operands.push(value);
             arguments.push(attributes);
+        }
+        if intrinsic.is_some_and(|name| !intrinsics::fits(name, ty, &types)) {
+            return fail(start, "this call does not fit the signature of its intrinsic");
         }
         operands.push(callee);
         let mut attributes = result.attributes | self.attributes(Place::AfterCall)?.attributes;
@@ -49,14 +58,14 @@ impl BodyReader<'_> {
         Ok(Some(Draft { op: Op::Call(Box::new(Call { attributes, arguments })), ty, operands, flags }))
     }
 
-    fn argument(&mut self) -> Parsed<(ValueId, Attributes)> {
+    fn argument(&mut self) -> Parsed<(Type, ValueId, Attributes)> {
         let shape = self.shape()?;
         if shape.form == Form::Metadata {
             self.cursor.skip_item()?;
-            return Ok((self.opaque(Type::Unsized), Attributes::empty()));
+            return Ok((shape.ty, self.opaque(Type::Unsized), Attributes::empty()));
         }
         let attributes = self.attributes(Place::BeforeValue)?.attributes;
-        Ok((self.operand(shape)?, attributes))
+        Ok((shape.ty, self.operand(shape)?, attributes))
     }
 
     /// Checks the operands of `[ "tag"(..), .. ]`, and keeps none.

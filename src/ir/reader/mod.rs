@@ -6,6 +6,7 @@ mod calls;
 mod data_layout;
 mod globals;
 mod instructions;
+mod intrinsics;
 mod link;
 mod literals;
 mod opcode;
