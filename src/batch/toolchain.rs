@@ -1,5 +1,6 @@
 //! Finds compilers, and has them turn a file into IR text.
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
@@ -52,7 +53,7 @@ impl Toolchain {
             return Ok(program);
         }
         let (names, package) = language.tool();
-        self.found[language as usize].get_or_init(|| find_on_path(names)).as_deref().ok_or_else(|| {
+        self.found[language as usize].get_or_init(|| find_on_path(language)).as_deref().ok_or_else(|| {
             let (tool, language) = (names[0], language.name());
             format!("{tool} is not on PATH: install the package `{package}`, or pass --tool {language}=PROGRAM")
         })
@@ -79,22 +80,22 @@ impl Toolchain {
     }
 }
 
-/// One of `names` if it is on `PATH`, and otherwise the one with the highest version suffix, as in `clang-22`.
-fn find_on_path(names: &[&str]) -> Option<String> {
-    let version = |file: &str| {
-        names.iter().find_map(|name| match file.strip_suffix(env::consts::EXE_SUFFIX)?.strip_prefix(name)? {
-            "" => Some(u32::MAX),
-            suffix => suffix.strip_prefix('-')?.parse().ok(),
+/// A language's tool under its plain name, or else with the highest version suffix, as in `clang-22`.
+fn find_on_path(language: Language) -> Option<String> {
+    // A disassembler reads all older bitcode and no newer, so there a known version comes first.
+    let plain_rank = if language == Language::Bitcode { 0 } else { u32::MAX };
+    let rank = |file: &str| {
+        language.tool().0.iter().find_map(|name| {
+            match file.strip_suffix(env::consts::EXE_SUFFIX)?.strip_prefix(name)? {
+                "" => Some(plain_rank),
+                suffix => suffix.strip_prefix('-')?.parse().ok(),
+            }
         })
     };
-    let candidates = env::split_paths(&env::var_os("PATH")?)
-        .flat_map(fs::read_dir)
-        .flatten()
-        .flatten()
-        .filter_map(|entry| {
-            let file = entry.file_name().into_string().ok()?;
-            Some((version(&file).filter(|_| entry.path().is_file())?, file))
-        })
-        .max();
-    candidates.map(|(_, file)| file)
+    let path = env::var_os("PATH")?;
+    let candidates = env::split_paths(&path).flat_map(fs::read_dir).flatten().flatten().filter_map(|entry| {
+        let file = entry.file_name().into_string().ok()?;
+        Some((Reverse(rank(&file).filter(|_| entry.path().is_file())?), file))
+    });
+    candidates.min().map(|(_, file)| file)
 }

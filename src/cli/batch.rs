@@ -60,7 +60,7 @@ impl FromStr for Shard {
 pub fn run(args: &Args) -> Result<Outcome> {
     let analyzer = args.analysis.analyzer()?;
     // Sorted, the inputs are the same list on every machine, and `merge` can restore their order.
-    let mut inputs = batch::discover(&args.inputs.paths);
+    let mut inputs = args.inputs.discover()?;
     inputs.sort_by(|a, b| a.name.cmp(&b.name));
     inputs.dedup_by(|a, b| a.name == b.name);
     let run = Run { inputs: inputs.len(), settings: [args.analysis.settings(), args.inputs.load.settings()].concat() };

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use clap::{ValueEnum, ValueHint, value_parser};
 use indicatif::{ProgressBar, ProgressStyle};
+use regex::Regex;
 
-use super::{Outcome, Result, text};
+use super::{Error, Outcome, Result, text};
 use crate::batch::{self, Failure, Input, Language, Loaded, Loader, Toolchain};
 
 /// The lowest level at which C++ and Rust lose their layers of calls, and the highest that leaves loops whole.
@@ -18,18 +19,28 @@ pub struct InputArgs {
     /// IR (.ll), bitcode, C, C++, Fortran or Rust files, folders of them, compile_commands.json, or - for standard input
     #[arg(required = true, value_name = "PATH", value_hint = ValueHint::AnyPath)]
     pub paths: Vec<PathBuf>,
+    /// Leave out the inputs whose path matches
+    #[arg(long, value_name = "REGEX")]
+    skip: Option<Regex>,
     #[command(flatten)]
     pub load: LoadArgs,
 }
 
 impl InputArgs {
+    /// At least one input.
+    pub fn discover(&self) -> Result<Vec<Input>> {
+        let mut inputs = batch::discover(&self.paths);
+        inputs.retain(|input| !self.skip.as_ref().is_some_and(|pattern| pattern.is_match(&input.name)));
+        if inputs.is_empty() { Err(Error::Usage("--skip leaves no input".into())) } else { Ok(inputs) }
+    }
+
     /// As [`LoadArgs::each`], on all that the paths name.
     pub fn each<T: Send>(
         &self,
         work: impl Fn(&Loaded) -> std::result::Result<T, Failure> + Sync,
         emit: impl FnMut(&str, std::result::Result<T, Failure>) -> Result<()>,
     ) -> Result<Outcome> {
-        self.load.each(&batch::discover(&self.paths), work, emit)
+        self.load.each(&self.discover()?, work, emit)
     }
 }
 

@@ -56,12 +56,14 @@ pub fn print(
             }
         })
     };
+    let inputs = args.inputs.discover()?;
     let mut out = output::stdout();
     let (mut files, mut total) = (0, Counts::default());
     if args.format == Format::Json {
         write!(out, r#"{{"schema":{},"files":["#, Report::SCHEMA)?;
     }
-    let outcome = args.inputs.each(
+    let outcome = args.inputs.load.each(
+        &inputs,
         |loaded| {
             let page = Page::new(loaded, palette);
             let (functions, counts) =
