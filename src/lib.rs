@@ -15,6 +15,7 @@ mod ir;
 mod isl;
 pub mod model;
 mod normalize;
+pub mod query;
 
 pub use analyze::{
     FileReport, FunctionReport, Location, LoopReport, LoopStatus, LoopVersion, Options, Reason, Report, Sketch,

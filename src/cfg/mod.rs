@@ -5,9 +5,13 @@ mod graph;
 mod live;
 mod loops;
 mod positions;
+mod reach;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use dominators::{Dominators, PostDominators};
 pub(crate) use graph::Cfg;
 pub(crate) use live::{LiveSuccessors, never_returns};
 pub(crate) use loops::{LoopId, Loops};
 pub(crate) use positions::Positions;
+pub(crate) use reach::{Reachability, Restrictions};

@@ -11,6 +11,7 @@ mod inputs;
 mod merge;
 mod model;
 mod output;
+mod query;
 mod report;
 mod results;
 mod text;
@@ -52,6 +53,7 @@ enum Command {
     Batch(batch::Args),
     Merge(merge::Args),
     Diff(diff::Args),
+    Query(query::Args),
     Explain(explain::Args),
     /// Print the script that makes a shell complete scopkit's commands
     #[command(after_help = "Example:\n  source <(scopkit completions bash)")]
@@ -78,6 +80,7 @@ fn run(cli: Cli) -> Result<Outcome> {
         Command::Batch(args) => batch::run(&args),
         Command::Merge(args) => merge::run(&args),
         Command::Diff(args) => diff::run(&args),
+        Command::Query(args) => query::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,10 +1,12 @@
 //! Directed graphs on densely numbered nodes. Knows nothing of IR, and never recurses.
 
+mod closure;
 mod components;
 mod digraph;
 mod dominators;
 mod lists;
 
+pub(crate) use closure::Closure;
 pub(crate) use components::Components;
 pub(crate) use digraph::Digraph;
 pub(crate) use dominators::DominatorTree;

@@ -1,4 +1,5 @@
 //! Tests of the command and of the public API. They form one binary, so that it is linked once.
 
 mod commands;
+mod query;
 mod support;

@@ -84,7 +84,8 @@ impl<'a> Ranges<'a> {
         self.flow
     }
 
-    pub(super) fn with(&self, poison: Poison) -> Self {
+    /// The same solution, read with another view of poison.
+    pub fn with(&self, poison: Poison) -> Self {
         Self { poison, ..self.clone() }
     }
 
