@@ -1,5 +1,7 @@
 //! Expressions over the input's values, which give parameters, bases and strides their meaning.
 
+mod formula;
+
 use serde::{Deserialize, Serialize};
 
 /// A computation on entry to a SCoP, in LLVM's wrapping arithmetic.

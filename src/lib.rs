@@ -8,6 +8,7 @@ mod analyze;
 mod cfg;
 mod deps;
 mod detect;
+pub mod export;
 mod expression;
 mod facts;
 mod graph;

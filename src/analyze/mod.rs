@@ -1,5 +1,6 @@
 //! The facade: from a module to its verdicts and models. Knows nothing of files or terminals.
 
+mod drawing;
 mod options;
 mod parallelism;
 mod report;

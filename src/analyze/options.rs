@@ -31,7 +31,7 @@ impl Default for Options {
             context: Vec::new(),
             max_depth: 32,
             max_work: 5_000_000,
-            max_isl_operations: 2_000_000,
+            max_isl_operations: crate::isl::DEFAULT_QUOTA,
         }
     }
 }

@@ -5,6 +5,9 @@ use super::site::Site;
 use crate::isl::{self, Dim, Error, FlowAccess, Map, Result, UnionMap, Val};
 use crate::model::{Dependence, DependenceKind, Dependences, Distance};
 
+/// A bound on a distance that is this large says no more than that a parameter has a type.
+const FARTHEST: u128 = 1 << 24;
+
 /// The dependences from one access to another.
 pub(super) struct Edge<'a, 'c> {
     pub source: Site<'a>,
@@ -17,35 +20,28 @@ pub(super) struct Edge<'a, 'c> {
 /// The dependences of a SCoP, as isl objects and as plain data.
 pub(crate) struct Flow<'a, 'c> {
     pub(super) edges: Vec<Edge<'a, 'c>>,
-    /// All that a schedule must respect.
-    pub all: UnionMap<'c>,
     pub summary: Dependences,
 }
 
-/// Computes every dependence. Each array has the whole quota, and has it again for a cheaper analysis if that fails.
+/// Computes every dependence.
 pub(crate) fn dependences<'a, 'c>(polyhedra: &Polyhedra<'a, 'c>) -> Result<Flow<'a, 'c>> {
     let context = polyhedra.context;
     let mut summary = Dependences::default();
     let mut edges = Vec::new();
     let mut bounds = UnionMap::empty(context)?;
     for sites in &polyhedra.written_arrays {
-        let analyze = |find: fn(&Polyhedra<'a, 'c>, &[Site<'a>]) -> Result<Vec<Pairs<'a, 'c>>>| {
-            context.renew_quota();
-            let edges = into_edges(polyhedra, find(polyhedra, sites)?)?;
-            Ok((edges.iter().map(Edge::describe).collect::<Result<Vec<_>>>()?, edges))
-        };
-        let (described, found) = match analyze(value_based) {
-            Err(Error::Quota) => {
-                summary.memory_based.push(sites[0].access.array.clone());
-                analyze(|polyhedra, sites| memory_based(polyhedra, sites, |_, _| true))
-            }
-            outcome => outcome,
-        }?;
+        let (found, is_value_based) = array_edges(polyhedra, sites)?;
+        if !is_value_based {
+            summary.memory_based.push(sites[0].access.array.clone());
+        }
         if found.iter().any(|edge| edge.reduction) {
             context.renew_quota();
             bounds = bounds.union(reduction_bounds(polyhedra, sites)?)?;
         }
-        summary.edges.extend(described);
+        for edge in &found {
+            context.renew_quota();
+            summary.edges.push(edge.describe(polyhedra)?);
+        }
         edges.extend(found);
     }
 
@@ -60,8 +56,32 @@ pub(crate) fn dependences<'a, 'c>(polyhedra: &Polyhedra<'a, 'c>) -> Result<Flow<
     let reduction = simplified(union(&|edge| edge.reduction)?)?.subtract(union(&|edge| !edge.reduction)?)?;
     summary.reduction = simplified(reduction)?.to_text()?;
     summary.reduction_bounds = simplified(bounds)?.to_text()?;
-    let all = union(&|_| true)?;
-    Ok(Flow { edges, all, summary })
+    Ok(Flow { edges, summary })
+}
+
+/// All that a schedule must respect.
+pub(crate) fn ordering<'c>(polyhedra: &Polyhedra<'_, 'c>) -> Result<UnionMap<'c>> {
+    let mut all = UnionMap::empty(polyhedra.context)?;
+    for sites in &polyhedra.written_arrays {
+        for edge in array_edges(polyhedra, sites)?.0 {
+            polyhedra.context.renew_quota();
+            all = all.add(edge.pairs)?;
+        }
+    }
+    simplified(all)
+}
+
+/// The dependences on one array, and whether they are value-based. Flow analysis has the whole quota, and so has the
+/// cheaper analysis that stands in if it is spent.
+fn array_edges<'a, 'c>(polyhedra: &Polyhedra<'a, 'c>, sites: &[Site<'a>]) -> Result<(Vec<Edge<'a, 'c>>, bool)> {
+    polyhedra.context.renew_quota();
+    match value_based(polyhedra, sites).and_then(|found| into_edges(polyhedra, found)) {
+        Err(Error::Quota) => {
+            polyhedra.context.renew_quota();
+            Ok((into_edges(polyhedra, memory_based(polyhedra, sites, |_, _| true)?)?, false))
+        }
+        outcome => Ok((outcome?, true)),
+    }
 }
 
 /// The same map, with fewer pieces if the quota allows.
@@ -156,8 +176,8 @@ fn into_edges<'a, 'c>(polyhedra: &Polyhedra<'a, 'c>, found: Vec<Pairs<'a, 'c>>) 
     Ok(edges)
 }
 
-impl Edge<'_, '_> {
-    pub(super) fn describe(&self) -> Result<Dependence> {
+impl<'c> Edge<'_, 'c> {
+    pub(super) fn describe(&self, polyhedra: &Polyhedra<'_, 'c>) -> Result<Dependence> {
         Ok(Dependence {
             kind: self.kind,
             array: self.source.access.array.clone(),
@@ -166,12 +186,12 @@ impl Edge<'_, '_> {
             sink: self.sink.statement.name.clone(),
             sink_line: self.sink.access.line,
             relation: self.pairs.to_text()?,
-            distance: self.distance()?,
+            distance: self.distance(polyhedra)?,
             reduction: self.reduction,
         })
     }
 
-    fn distance(&self) -> Result<Vec<Distance>> {
+    fn distance(&self, polyhedra: &Polyhedra<'_, 'c>) -> Result<Vec<Distance>> {
         let shared = self.source.shared_depth(&self.sink);
         if shared == 0 {
             return Ok(Vec::new());
@@ -180,9 +200,10 @@ impl Edge<'_, '_> {
         for (dim, site) in [(Dim::In, self.source), (Dim::Out, self.sink)] {
             pairs = pairs.project_out(dim, shared, site.depth() - shared)?.reset_tuple_id(dim)?;
         }
-        let deltas = pairs.deltas()?;
+        let deltas = pairs.deltas()?.intersect_params(polyhedra.valid()?)?;
         let finite = |bound: Val<'_>| {
-            Ok(if bound.is_integer()? { bound.to_i128().ok().and_then(|it| it.try_into().ok()) } else { None })
+            let number = if bound.is_integer()? { bound.to_i128().ok() } else { None };
+            Ok(number.filter(|number| number.unsigned_abs() < FARTHEST).map(|number| number as i64))
         };
         (0..shared)
             .map(|at| {

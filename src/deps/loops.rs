@@ -2,6 +2,7 @@
 
 use super::flow::{Edge, Flow};
 use super::polyhedra::{Polyhedra, carried_at, ordered};
+use super::shortcuts::Shortcuts;
 use super::site::Site;
 use crate::isl::{Map, Result};
 use crate::model::{Dependence, LoopReduction};
@@ -25,11 +26,12 @@ pub(crate) struct Conflict<'a> {
 /// Judges the loops of one SCoP.
 pub(crate) struct LoopAnalysis<'p, 'a, 'c> {
     polyhedra: &'p Polyhedra<'a, 'c>,
+    shortcuts: Shortcuts<'a>,
 }
 
 impl<'p, 'a, 'c> LoopAnalysis<'p, 'a, 'c> {
     pub fn new(polyhedra: &'p Polyhedra<'a, 'c>) -> Self {
-        Self { polyhedra }
+        Self { polyhedra, shortcuts: Shortcuts::new(polyhedra.scop) }
     }
 
     /// Judges the affine loop with this header, with the whole quota.
@@ -50,10 +52,8 @@ impl<'p, 'a, 'c> LoopAnalysis<'p, 'a, 'c> {
     }
 
     /// Whether each value of a scalar is only read in the iteration that wrote it, or after the loop if it is the last.
-    fn is_private(&self, sites: &[Site<'a>], accesses_in_scop: usize, level: usize) -> Result<bool> {
-        let name = &sites[0].access.array;
-        let outlives_loop = sites.len() < accesses_in_scop
-            || self.polyhedra.scop.arrays.iter().any(|array| array.name == *name && array.escapes);
+    pub(super) fn is_private(&self, sites: &[Site<'a>], accesses_in_scop: usize, level: usize) -> Result<bool> {
+        let outlives_loop = sites.len() < accesses_in_scop || sites[0].escapes;
         // After a may-write, nobody knows which iteration's copy is the last.
         if outlives_loop && sites.iter().any(|site| site.is_write() && !site.access.exact) {
             return Ok(false);
@@ -61,7 +61,7 @@ impl<'p, 'a, 'c> LoopAnalysis<'p, 'a, 'c> {
         for read in sites.iter().filter(|site| !site.is_write()) {
             let may_come_first = |write: &&Site<'_>| write.precedes(read) || write.shared_depth(read) > level + 1;
             let writes: Vec<_> = sites.iter().filter(|site| site.is_must_write()).filter(may_come_first).collect();
-            if writes.is_empty() || !self.is_covered(read, &writes, level)? {
+            if !self.is_covered(read, &writes, level)? {
                 return Ok(false);
             }
         }
@@ -70,6 +70,12 @@ impl<'p, 'a, 'c> LoopAnalysis<'p, 'a, 'c> {
 
     /// Whether each instance of `read` follows one of `writes` in its own iteration.
     fn is_covered(&self, read: &Site<'a>, writes: &[&Site<'a>], level: usize) -> Result<bool> {
+        if writes.iter().any(|write| self.shortcuts.covers(write, read)) {
+            return Ok(true);
+        }
+        if writes.is_empty() && self.shortcuts.happens(read) {
+            return Ok(false);
+        }
         let mut exposed = self.polyhedra.relation(read)?.domain()?;
         for write in writes {
             if let Some(pairs) = ordered(self.polyhedra.conflicts(write, read)?, write, read, level + 1)? {
@@ -94,7 +100,7 @@ impl<'p, 'a, 'c> LoopAnalysis<'p, 'a, 'c> {
                 let conflict = Conflict { sites: [*write, *other], level };
                 let is_reduction = write.reduction_scope(other).is_some_and(|scope| scope <= level);
                 let Some(mark) = write.access.reduction.filter(|_| is_reduction) else {
-                    if self.carried_pairs(&conflict)?.is_some() {
+                    if self.is_carried(&conflict)? {
                         return Ok(Some(conflict));
                     }
                     continue;
@@ -104,7 +110,7 @@ impl<'p, 'a, 'c> LoopAnalysis<'p, 'a, 'c> {
                 let array = &write.access.array;
                 let known = reductions.iter().position(|it| it.array == *array && it.operator == mark.operator);
                 let is_news = known.is_none_or(|at| needs_reassociation && !reductions[at].needs_reassociation);
-                if is_news && self.carried_pairs(&conflict)?.is_some() {
+                if is_news && self.is_carried(&conflict)? {
                     let reduction =
                         LoopReduction { array: array.clone(), operator: mark.operator, needs_reassociation };
                     match known {
@@ -115,6 +121,13 @@ impl<'p, 'a, 'c> LoopAnalysis<'p, 'a, 'c> {
             }
         }
         Ok(None)
+    }
+
+    fn is_carried(&self, conflict: &Conflict<'a>) -> Result<bool> {
+        match self.shortcuts.is_carried(&conflict.sites, conflict.level) {
+            Some(answer) => Ok(answer),
+            None => Ok(self.carried_pairs(conflict)?.is_some()),
+        }
     }
 
     /// The instances in which a suspected conflict happens, as a source, a sink and a map between them.
@@ -150,14 +163,14 @@ impl<'p, 'a, 'c> LoopAnalysis<'p, 'a, 'c> {
             {
                 let pairs = carried_at(edge.pairs.clone(), level)?;
                 if self.polyhedra.occurs(pairs.clone().wrap()?)? {
-                    return Edge { pairs: pairs.coalesce()?, ..*edge }.describe().map(Some);
+                    return Edge { pairs: pairs.coalesce()?, ..*edge }.describe(self.polyhedra).map(Some);
                 }
             }
         }
         let Some((source, sink, pairs)) = self.carried_pairs(conflict)? else { return Ok(None) };
         source
             .dependence_to(&sink)
-            .map(|kind| Edge { source, sink, kind, pairs, reduction: false }.describe())
+            .map(|kind| Edge { source, sink, kind, pairs, reduction: false }.describe(self.polyhedra))
             .transpose()
     }
 }

@@ -4,11 +4,18 @@
 //! once they are closed transitively. [`loops`] therefore does not read them: it asks whether *any* two iterations
 //! touch one element, which is also cheaper.
 
+mod expansion;
 mod flow;
 mod loops;
+mod notation;
 mod polyhedra;
+mod shortcuts;
 mod site;
+#[cfg(test)]
+pub(crate) mod tests;
 
-pub(crate) use flow::dependences;
+pub(crate) use expansion::expand_scalars;
+pub(crate) use flow::{dependences, ordering};
 pub(crate) use loops::{Conflict, LoopAnalysis, Verdict};
 pub(crate) use polyhedra::Polyhedra;
+pub(crate) use site::Site;

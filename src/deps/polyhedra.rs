@@ -40,8 +40,8 @@ impl<'a, 'c> Polyhedra<'a, 'c> {
             for access in &statement.accesses {
                 let unknown = || Error::Invalid(format!("{} is not among the arrays", access.array));
                 let array = *arrays.get(&access.array).ok_or_else(unknown)?;
-                let is_ssa = scop.arrays[array].base.is_none();
-                let site = Site { id: sites.len(), statement_index, statement, access, is_ssa };
+                let (is_ssa, escapes) = (scop.arrays[array].base.is_none(), scop.arrays[array].escapes);
+                let site = Site { id: sites.len(), statement_index, statement, access, is_ssa, escapes };
                 sites.push(site);
                 written_arrays[array].push(site);
             }
@@ -52,11 +52,14 @@ impl<'a, 'c> Polyhedra<'a, 'c> {
         Ok(Self { scop, context, sites, written_arrays, valid: OnceCell::new(), domains, relations })
     }
 
+    /// The parameter values that can occur.
+    pub fn possible(&self) -> Result<Set<'c>> {
+        Set::parse(self.context, &self.scop.context)
+    }
+
     /// The parameter values that can occur and for which the model holds.
     pub fn valid(&self) -> Result<Set<'c>> {
-        cached(&self.valid, || {
-            Set::parse(self.context, &self.scop.context)?.intersect(Set::parse(self.context, &self.scop.assumptions)?)
-        })
+        cached(&self.valid, || self.possible()?.intersect(Set::parse(self.context, &self.scop.assumptions)?))
     }
 
     /// A statement's instances. The assumptions, which are costly to carry, are only added where a loop would not end

@@ -13,6 +13,8 @@ pub(crate) struct Site<'a> {
     pub access: &'a Access,
     /// Whether it touches an SSA value.
     pub is_ssa: bool,
+    /// Whether code after the SCoP uses that value.
+    pub escapes: bool,
 }
 
 impl<'a> Site<'a> {

@@ -11,9 +11,13 @@ pub(super) type Raw = *mut c_void;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub(crate) enum Dim {
+    /// The constant column of a constraint matrix.
+    Constant = 0,
     Param = 1,
     In = 2,
     Out = 3,
+    /// Existentially quantified variables.
+    Local = 4,
 }
 
 impl Dim {

@@ -18,6 +18,9 @@ unsafe extern "C" {
     fn isl_val_free(value: Raw) -> Raw;
 }
 
+/// The operations that one step may take unless the user says otherwise: about a second's work.
+pub(crate) const DEFAULT_QUOTA: u64 = 2_000_000;
+
 const ON_ERROR_CONTINUE: c_int = 1;
 
 /// The version string of the bundled isl. It ends in `IMath-32` if isl was built with its fast small integers.
@@ -89,14 +92,14 @@ impl Context {
         self.owner.ptr as Raw
     }
 
-    /// Runs `print` with the quota lifted, because isl's printers crash if it runs out under them.
-    pub(super) fn without_quota<T>(&self, print: impl FnOnce() -> T) -> T {
+    /// Runs `work` with the quota lifted. isl's printers need that, as they crash if it runs out under them.
+    pub(crate) fn without_quota<T>(&self, work: impl FnOnce() -> T) -> T {
         // SAFETY: the context is live.
         unsafe { isl_ctx_set_max_operations(self.raw(), 0) };
-        let printed = print();
+        let outcome = work();
         // SAFETY: as above.
         unsafe { isl_ctx_set_max_operations(self.raw(), self.quota) };
-        printed
+        outcome
     }
 
     /// Turns the outcome of the last call into a `Result`, and clears isl's error so that it cannot hit a later call.

@@ -11,14 +11,20 @@
 mod binding;
 mod context;
 mod flow;
+mod matrix;
 mod points;
+mod schedule;
 mod sets;
 mod value;
 
 pub(crate) use binding::Dim;
 pub use context::version;
-pub(crate) use context::{Context, Error, Result};
+pub(crate) use context::{Context, DEFAULT_QUOTA, Error, Result};
 pub(crate) use flow::{FlowAccess, flow};
+#[cfg(feature = "isl-objects")]
+pub use isl_rs;
+pub(crate) use matrix::Piece;
+pub(crate) use schedule::Schedule;
 pub(crate) use sets::{Map, Set, UnionMap, UnionSet};
 pub(crate) use value::Val;
 

@@ -24,6 +24,8 @@ object! {
     print isl_union_map_to_str
 }
 
+object!(Space, free isl_space_free);
+
 methods! { Set:
     pub(crate) fn intersect(self, other: Set<'c>) -> Set<'c> = isl_set_intersect;
     pub(crate) fn intersect_params(self, parameters: Set<'c>) -> Set<'c> = isl_set_intersect_params;
@@ -43,6 +45,8 @@ methods! { Set:
     pub(crate) fn dim_name(&self, dim: Dim, position: usize) -> Option<String> = isl_set_get_dim_name;
     pub(crate) fn dim_min(self, position: usize) -> Val<'c> = isl_set_dim_min_val;
     pub(crate) fn dim_max(self, position: usize) -> Val<'c> = isl_set_dim_max_val;
+    /// The map from no input to this set.
+    pub(crate) fn into_range(self) -> Map<'c> = isl_map_from_range;
     fn is_params(&self) -> bool = isl_set_is_params;
     fn has_tuple_name(&self) -> bool = isl_set_has_tuple_name;
     fn get_tuple_name(&self) -> Option<String> = isl_set_get_tuple_name;
@@ -64,6 +68,7 @@ methods! { Map:
     pub(crate) fn reset_tuple_id(self, dim: Dim) -> Map<'c> = isl_map_reset_tuple_id;
     pub(crate) fn equate(self, dim: Dim, at: usize, other: Dim, other_at: usize) -> Map<'c> = isl_map_equate;
     pub(crate) fn order_lt(self, dim: Dim, at: usize, other: Dim, other_at: usize) -> Map<'c> = isl_map_order_lt;
+    pub(crate) fn insert_dims(self, dim: Dim, at: usize, count: usize) -> Map<'c> = isl_map_insert_dims;
     pub(crate) fn reverse(self) -> Map<'c> = isl_map_reverse;
     pub(crate) fn domain(self) -> Set<'c> = isl_map_domain;
     pub(crate) fn range(self) -> Set<'c> = isl_map_range;
@@ -76,10 +81,13 @@ methods! { Map:
     pub(crate) fn is_single_valued(&self) -> bool = isl_map_is_single_valued;
     pub(crate) fn dim(&self, dim: Dim) -> usize = isl_map_dim;
     pub(crate) fn tuple_name(&self, dim: Dim) -> Option<String> = isl_map_get_tuple_name;
+    fn set_tuple_name(self, dim: Dim, name: &CStr) -> Map<'c> = isl_map_set_tuple_name;
     fn find_dim(&self, dim: Dim, name: &CStr) -> Option<usize> = isl_map_find_dim_by_name;
 }
 
 methods! { UnionSet:
+    pub(crate) fn empty(context) -> UnionSet<'c> = isl_union_set_empty_ctx;
+    pub(crate) fn add(self, set: Set<'c>) -> UnionSet<'c> = isl_union_set_add_set;
     pub(crate) fn is_equal(&self, other: &UnionSet<'c>) -> bool = isl_union_set_is_equal;
 }
 
@@ -110,6 +118,12 @@ bind_parameter!(Set, Map);
 impl Set<'_> {
     pub(crate) fn tuple_name(&self) -> Result<Option<String>> {
         if !self.is_params()? && self.has_tuple_name()? { self.get_tuple_name() } else { Ok(None) }
+    }
+}
+
+impl Map<'_> {
+    pub(crate) fn with_tuple_name(self, dim: Dim, name: &str) -> Result<Self> {
+        self.set_tuple_name(dim, &c_string(name)?)
     }
 }
 

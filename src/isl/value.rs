@@ -17,9 +17,10 @@ object! {
 }
 
 methods! { Val:
-    fn negate(self) -> Val<'c> = isl_val_neg;
+    pub(super) fn negate(self) -> Val<'c> = isl_val_neg;
     pub(crate) fn is_integer(&self) -> bool = isl_val_is_int;
-    fn is_negative(&self) -> bool = isl_val_is_neg;
+    pub(super) fn is_zero(&self) -> bool = isl_val_is_zero;
+    pub(super) fn is_negative(&self) -> bool = isl_val_is_neg;
 }
 
 impl<'c> Val<'c> {

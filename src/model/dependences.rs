@@ -69,7 +69,8 @@ pub enum DependenceKind {
     Waw,
 }
 
-/// Inclusive bounds on one component of a distance vector, over all parameter values.
+/// Inclusive bounds on one component of a distance vector, over all parameter values that the model holds for. A
+/// bound of 2^24 or more in magnitude, such as follows from a parameter's type alone, is left out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Distance {

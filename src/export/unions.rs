@@ -1,0 +1,52 @@
+//! A model's statements joined into the unions that isl's algorithms take.
+
+use crate::deps::{Polyhedra, Site};
+use crate::isl::{Map, Result, UnionMap, UnionSet};
+
+/// Every instance.
+pub(super) fn domain<'c>(polyhedra: &Polyhedra<'_, 'c>) -> Result<UnionSet<'c>> {
+    (0..polyhedra.scop.statements.len()).try_fold(UnionSet::empty(polyhedra.context)?, |union, statement| {
+        polyhedra.context.renew_quota();
+        union.add(polyhedra.domain(statement)?)
+    })
+}
+
+/// The original schedule, as a flat map.
+pub(super) fn flat_schedule<'c>(polyhedra: &Polyhedra<'_, 'c>) -> Result<UnionMap<'c>> {
+    polyhedra.scop.statements.iter().try_fold(UnionMap::empty(polyhedra.context)?, |union, statement| {
+        polyhedra.context.renew_quota();
+        union.add(Map::parse(polyhedra.context, &statement.schedule)?)
+    })
+}
+
+/// All of a model but its schedule, in isl's notation. Accesses are cut to the domain.
+pub(super) struct Unions {
+    pub context: String,
+    pub assumptions: String,
+    pub domain: String,
+    pub reads: String,
+    pub must_writes: String,
+    /// These include the must-writes.
+    pub may_writes: String,
+}
+
+impl Unions {
+    pub fn new(polyhedra: &Polyhedra<'_, '_>) -> Result<Self> {
+        let accesses = |wanted: fn(&&Site<'_>) -> bool| {
+            let mut union = UnionMap::empty(polyhedra.context)?;
+            for site in polyhedra.sites.iter().filter(wanted) {
+                polyhedra.context.renew_quota();
+                union = union.add(polyhedra.relation(site)?)?;
+            }
+            union.to_text()
+        };
+        Ok(Self {
+            context: polyhedra.scop.context.clone(),
+            assumptions: polyhedra.scop.assumptions.clone(),
+            domain: domain(polyhedra)?.to_text()?,
+            reads: accesses(|site| !site.is_write())?,
+            must_writes: accesses(|site| site.is_must_write())?,
+            may_writes: accesses(|site| site.is_write())?,
+        })
+    }
+}
