@@ -2,10 +2,12 @@
 
 mod analysis;
 mod batch;
+mod deps;
 mod detect;
 mod diff;
 mod error;
 mod explain;
+mod export;
 mod html;
 mod inputs;
 mod merge;
@@ -50,6 +52,8 @@ struct Cli {
 enum Command {
     Detect(detect::Args),
     Model(model::Args),
+    Deps(deps::Args),
+    Export(export::Args),
     Batch(batch::Args),
     Merge(merge::Args),
     Diff(diff::Args),
@@ -77,6 +81,8 @@ fn run(cli: Cli) -> Result<Outcome> {
     match cli.command {
         Command::Detect(args) => detect::run(&args),
         Command::Model(args) => model::run(&args),
+        Command::Deps(args) => deps::run(&args),
+        Command::Export(args) => export::run(&args),
         Command::Batch(args) => batch::run(&args),
         Command::Merge(args) => merge::run(&args),
         Command::Diff(args) => diff::run(&args),

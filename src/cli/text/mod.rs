@@ -1,5 +1,6 @@
 //! Output for people.
 
+mod dependences;
 mod diagnostics;
 mod models;
 mod page;
@@ -7,6 +8,7 @@ mod style;
 mod table;
 mod verdicts;
 
+pub use dependences::dependences;
 pub use diagnostics::{error, failure, note, saved_failure};
 pub use models::models;
 pub use page::{Page, summary};

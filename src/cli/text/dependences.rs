@@ -1,0 +1,74 @@
+//! The text of `deps`.
+
+use std::fmt::{self, Write};
+
+use scopkit::model::{BlockerCause, LoopReduction, Parallelism};
+use scopkit::{FunctionReport, LoopReport, ScopInfo};
+
+use super::{Page, Palette, printable};
+
+const RAISE_QUOTA: &str = "raise --max-isl-operations";
+
+/// The dependences of each SCoP, and then the parallelism of each loop.
+pub fn dependences(out: &mut String, page: &Page, function: &FunctionReport) -> fmt::Result {
+    let Palette { strong, faint, good, doubtful, bad } = page.palette;
+    for (index, scop) in function.scops.iter().enumerate() {
+        writeln!(out, "  {strong}Dependences of SCoP {index}{strong:#}")?;
+        write_edges(out, page.palette, scop)?;
+    }
+    if !function.loops.is_empty() {
+        writeln!(out, "  {strong}Loops{strong:#}")?;
+    }
+    let label = |report: &LoopReport| {
+        let place = page.place(report.source.as_ref(), report.line);
+        let version = report.version.as_ref().map(|version| format!(" ({})", version.kind)).unwrap_or_default();
+        format!("{}{place} {}{version}", "  ".repeat(report.depth as usize - 1), printable(&report.header))
+    };
+    let labels: Vec<_> = function.loops.iter().map(label).collect();
+    let width = labels.iter().map(|label| label.chars().count()).max().unwrap_or(0);
+    for (report, label) in function.loops.iter().zip(labels) {
+        let parallelism = report.parallelism.unwrap_or(Parallelism::Sequential);
+        let style = match parallelism {
+            Parallelism::Parallel => good,
+            Parallelism::Reduction => doubtful,
+            _ => bad,
+        };
+        let line = format!("{style}{parallelism:10}{style:#}  {faint}{label:width$}{faint:#}  {}", remarks(report));
+        writeln!(out, "    {}", line.trim_end())?;
+    }
+    Ok(())
+}
+
+fn write_edges(out: &mut String, Palette { faint, bad, .. }: Palette, scop: &ScopInfo) -> fmt::Result {
+    let Some(dependences) = &scop.dependences else {
+        let error = printable(scop.dependences_error.as_deref().unwrap_or_default());
+        return writeln!(out, "    {bad}not computed{bad:#}: {error}");
+    };
+    if dependences.edges.is_empty() {
+        writeln!(out, "    none")?;
+    }
+    for edge in &dependences.edges {
+        writeln!(out, "    {edge}{}", if edge.reduction { ", within a reduction" } else { "" })?;
+        let pairs = edge.relation.split_once("{ ").map_or(&*edge.relation, |(_, pairs)| pairs.trim_end_matches(" }"));
+        writeln!(out, "      {faint}{pairs}{faint:#}")?;
+    }
+    dependences.memory_based.iter().try_for_each(|array| {
+        writeln!(out, "    those on {array} join all its accesses, as flow analysis spent its quota; {RAISE_QUOTA}")
+    })
+}
+
+fn remarks(report: &LoopReport) -> String {
+    let reduction = |LoopReduction { array, operator, needs_reassociation, .. }: &LoopReduction| {
+        let caveat = if *needs_reassociation { ", which needs floating-point reassociation" } else { "" };
+        format!("{operator} into {array}{caveat}")
+    };
+    let mut remarks: Vec<_> = report.reductions.iter().map(reduction).collect();
+    if !report.private.is_empty() {
+        remarks.push(format!("private: {}", report.private.join(", ")));
+    }
+    if let Some(blocker) = &report.blocked_by {
+        remarks.push(printable(&blocker.message).into());
+        remarks.extend((blocker.cause == BlockerCause::Quota).then(|| RAISE_QUOTA.into()));
+    }
+    remarks.join("; ")
+}
