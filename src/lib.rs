@@ -17,6 +17,7 @@ mod isl;
 pub mod model;
 mod normalize;
 pub mod query;
+mod verify;
 
 pub use analyze::{
     FileReport, FunctionReport, Location, LoopReport, LoopStatus, LoopVersion, Options, Reason, Report, Sketch,
@@ -26,3 +27,4 @@ pub use detect::{Explanation, explain, explanations};
 pub use ir::{Module, ParseError};
 pub use isl::version as isl_version;
 pub use model::ScopInfo;
+pub use verify::{Verdict, VerifyOptions, verify};

@@ -17,6 +17,7 @@ mod query;
 mod report;
 mod results;
 mod text;
+mod verify;
 
 use std::io::Write;
 use std::num::NonZeroUsize;
@@ -54,6 +55,7 @@ enum Command {
     Model(model::Args),
     Deps(deps::Args),
     Export(export::Args),
+    Verify(verify::Args),
     Batch(batch::Args),
     Merge(merge::Args),
     Diff(diff::Args),
@@ -83,6 +85,7 @@ fn run(cli: Cli) -> Result<Outcome> {
         Command::Model(args) => model::run(&args),
         Command::Deps(args) => deps::run(&args),
         Command::Export(args) => export::run(&args),
+        Command::Verify(args) => verify::run(&args),
         Command::Batch(args) => batch::run(&args),
         Command::Merge(args) => merge::run(&args),
         Command::Diff(args) => diff::run(&args),

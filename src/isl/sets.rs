@@ -33,6 +33,7 @@ methods! { Set:
     pub(crate) fn subtract(self, other: Set<'c>) -> Set<'c> = isl_set_subtract;
     pub(crate) fn apply(self, map: Map<'c>) -> Set<'c> = isl_set_apply;
     pub(crate) fn coalesce(self) -> Set<'c> = isl_set_coalesce;
+    pub(crate) fn compute_divs(self) -> Set<'c> = isl_set_compute_divs;
     pub(crate) fn params(self) -> Set<'c> = isl_set_params;
     pub(crate) fn lexmin(self) -> Set<'c> = isl_set_lexmin;
     pub(crate) fn project_out(self, dim: Dim, first: usize, count: usize) -> Set<'c> = isl_set_project_out;
@@ -70,6 +71,7 @@ methods! { Map:
     pub(crate) fn order_lt(self, dim: Dim, at: usize, other: Dim, other_at: usize) -> Map<'c> = isl_map_order_lt;
     pub(crate) fn insert_dims(self, dim: Dim, at: usize, count: usize) -> Map<'c> = isl_map_insert_dims;
     pub(crate) fn reverse(self) -> Map<'c> = isl_map_reverse;
+    pub(crate) fn compute_divs(self) -> Map<'c> = isl_map_compute_divs;
     pub(crate) fn domain(self) -> Set<'c> = isl_map_domain;
     pub(crate) fn range(self) -> Set<'c> = isl_map_range;
     /// The pairs as one set, whose points are the input's coordinates followed by the output's.

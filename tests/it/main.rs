@@ -3,3 +3,4 @@
 mod commands;
 mod query;
 mod support;
+mod verify;

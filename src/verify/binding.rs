@@ -1,0 +1,141 @@
+//! The values of a model's parameters, bases and strides on entry to its SCoP.
+
+use super::machine::{Frame, Lane, Machine, Taint, arithmetic, signed, truncate};
+use super::subject::{Named, Subject};
+use crate::ir::{BinaryOp, Flags, Predicate, Scalar, Type};
+use crate::model::{Array, Expression, Operator};
+
+/// Where an array lies.
+pub(super) struct Layout {
+    pub base: u64,
+    pub strides: Vec<i128>,
+    pub element_size: u64,
+}
+
+impl Layout {
+    pub fn address(&self, element: &[i128]) -> u64 {
+        let offsets = element.iter().zip(&self.strides).map(|(&index, &stride)| index.wrapping_mul(stride) as u64);
+        offsets.fold(self.base, u64::wrapping_add)
+    }
+}
+
+pub(super) struct Binding {
+    pub parameters: Vec<i128>,
+    /// `None` for an SSA value.
+    pub arrays: Vec<Option<Layout>>,
+    /// The inputs that the parameters depend on.
+    pub taint: Taint,
+    /// Whether a parameter is poison, so that the model may have taken any value for it.
+    pub poisoned: bool,
+}
+
+impl Binding {
+    /// Fails with what is wrong with an expression.
+    pub fn new<'a>(subject: &Subject<'a>, machine: &mut Machine<'a>, frame: &Frame<'a>) -> Result<Self, String> {
+        let mut evaluator = Evaluator { subject, machine, frame };
+        let mut binding = Self { parameters: Vec::new(), arrays: Vec::new(), taint: 0, poisoned: false };
+        for parameter in &subject.scop.parameters {
+            let lane = evaluator.evaluate(&parameter.value)?;
+            binding.parameters.push(signed(lane.bits, width(&parameter.value)?));
+            binding.taint |= lane.taint;
+            binding.poisoned |= lane.poison;
+        }
+        binding.arrays = subject.scop.arrays.iter().map(|array| evaluator.layout(array)).collect::<Result<_, _>>()?;
+        Ok(binding)
+    }
+}
+
+/// Types wider than 128 bits only serve to keep products from wrapping, and are computed in 128.
+fn width(expression: &Expression) -> Result<u32, String> {
+    let bits = if expression.ty == "ptr" {
+        Some(64)
+    } else {
+        expression.ty.strip_prefix('i').and_then(|bits| bits.parse().ok())
+    };
+    bits.filter(|&bits| bits > 0)
+        .map(|bits: u32| bits.min(128))
+        .ok_or_else(|| format!("`{}` is not a type", expression.ty))
+}
+
+struct Evaluator<'e, 'a> {
+    subject: &'e Subject<'a>,
+    machine: &'e mut Machine<'a>,
+    frame: &'e Frame<'a>,
+}
+
+impl Evaluator<'_, '_> {
+    fn layout(&mut self, array: &Array) -> Result<Option<Layout>, String> {
+        let Some(base) = &array.base else { return Ok(None) };
+        if !(1..=u32::MAX.into()).contains(&array.element_size) {
+            return Err(format!("the elements of `{}` cannot have {} bytes", array.name, array.element_size));
+        }
+        let base = self.evaluate(base)?.bits as u64;
+        let strides = array.strides.iter().map(|stride| Ok(signed(self.evaluate(stride)?.bits, width(stride)?)));
+        Ok(Some(Layout { base, strides: strides.collect::<Result<_, String>>()?, element_size: array.element_size }))
+    }
+
+    fn evaluate(&mut self, expression: &Expression) -> Result<Lane, String> {
+        let bits = width(expression)?;
+        let incomplete =
+            || format!("a `{}` expression lacks an operand", format!("{:?}", expression.op).to_lowercase());
+        let lane = match (expression.op, expression.args.split_first()) {
+            (Operator::Const, _) => Lane::new(expression.value.ok_or_else(incomplete)? as u128),
+            (Operator::Value, _) => self.named(expression.name.as_deref().ok_or_else(incomplete)?)?,
+            (_, None) => return Err(incomplete()),
+            (Operator::Load, Some((address, _))) => {
+                let pointer = Scalar::Pointer { bits: self.subject.pointer_bits as u16, address_space: 0 };
+                let ty = if expression.ty == "ptr" { Type::Scalar(pointer) } else { Type::int(bits) };
+                let address = self.evaluate(address)?;
+                self.machine.peek(address.with(truncate(address.bits, self.subject.pointer_bits)), ty)
+            }
+            (Operator::SExt, Some((operand, _))) => {
+                let lane = self.evaluate(operand)?;
+                lane.with(signed(lane.bits, width(operand)?) as u128)
+            }
+            (operator, Some((first, rest))) => {
+                let mut total = self.evaluate(first)?;
+                for operand in rest {
+                    let narrowed = |lane: Lane| lane.with(truncate(lane.bits, bits));
+                    total = combine(operator, bits, narrowed(total), narrowed(self.evaluate(operand)?));
+                }
+                total
+            }
+        };
+        Ok(lane.with(truncate(lane.bits, bits)))
+    }
+
+    fn named(&mut self, name: &str) -> Result<Lane, String> {
+        match self.subject.names[name] {
+            Named::Global(global) => Ok(self.machine.global_address(global).unwrap_or(Lane::POISON)),
+            Named::Local(value) => self.frame.scalar(value).ok_or_else(|| format!("`{name}` has no value on entry")),
+        }
+    }
+}
+
+/// A cast leaves its one operand as it is. A division by zero is poison, since the program need not perform it.
+fn combine(operator: Operator, width: u32, left: Lane, right: Lane) -> Lane {
+    let op = match operator {
+        Operator::Const | Operator::Value | Operator::Load => return left,
+        Operator::ZExt | Operator::SExt | Operator::Trunc | Operator::PtrToInt => return left,
+        Operator::SMin => return arithmetic::extreme(Predicate::Slt, width, left, right),
+        Operator::SMax => return arithmetic::extreme(Predicate::Sgt, width, left, right),
+        Operator::UMin => return arithmetic::extreme(Predicate::Ult, width, left, right),
+        Operator::UMax => return arithmetic::extreme(Predicate::Ugt, width, left, right),
+        Operator::Add => BinaryOp::Add,
+        Operator::Sub => BinaryOp::Sub,
+        Operator::Mul => BinaryOp::Mul,
+        Operator::SDiv => BinaryOp::SDiv,
+        Operator::UDiv => BinaryOp::UDiv,
+        Operator::SRem => BinaryOp::SRem,
+        Operator::URem => BinaryOp::URem,
+        Operator::And => BinaryOp::And,
+        Operator::Or => BinaryOp::Or,
+        Operator::Xor => BinaryOp::Xor,
+        Operator::Shl => BinaryOp::Shl,
+        Operator::LShr => BinaryOp::LShr,
+        Operator::AShr => BinaryOp::AShr,
+    };
+    // In the widest types, a wrap may only be due to computing in 128 bits.
+    let flags = if width == 128 { Flags::NSW } else { Flags::empty() };
+    arithmetic::binary(op, flags, width, left, right).unwrap_or(Lane::POISON.and(left).and(right))
+}

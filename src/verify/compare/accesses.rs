@@ -1,0 +1,320 @@
+//! Matches each access of a trace with an access of the model.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::instances::{Instance, Schedule};
+use super::iterations::{Iteration, Iterations};
+use super::{Comparison, Fault, verb};
+use crate::ir::BlockId;
+use crate::model::AccessKind;
+use crate::verify::binding::Layout;
+use crate::verify::machine::{Event, Taint, Touch};
+use crate::verify::sets::{Point, Points, Relation};
+use crate::verify::subject::Access;
+
+/// Of a longer run of elements, only this many and the two ends are checked.
+const LISTED_ELEMENTS: usize = 64;
+/// The most instances that are tried for an access whose own instance is not known.
+const WIDEST_WINDOW: usize = 256;
+
+/// An access of the trace, and what the model makes of it.
+pub(super) struct Match<'a> {
+    pub touch: &'a Touch,
+    pub array: usize,
+    /// An index into the schedule, if the access is a statement's and its instance is known.
+    pub instance: Option<usize>,
+    /// The elements that it is known to touch.
+    pub elements: Vec<Point>,
+    /// The marks that decide whether and where an inexact access happens.
+    pub control_taint: Taint,
+}
+
+pub(super) struct Matching<'a> {
+    pub matches: Vec<Match<'a>>,
+    /// How many of the schedule's instances the trace has got to.
+    pub instances: usize,
+}
+
+/// An exact access that the model predicts.
+struct Expected<'a> {
+    instance: usize,
+    access: &'a Access<'a>,
+    layout: &'a Layout,
+    /// One more than are listed, if there are more.
+    elements: Vec<Point>,
+}
+
+/// An event whose instance can only be told once all exact accesses are matched.
+enum Deferred<'a> {
+    /// The window holds the instances from the last exact access to the next.
+    Touch {
+        touch: &'a Touch,
+        iteration: Iteration,
+        window: Range<usize>,
+    },
+    Decision {
+        block: BlockId,
+        iteration: Iteration,
+        taint: Taint,
+    },
+}
+
+impl<'a> Comparison<'a> {
+    pub(super) fn match_accesses(&self, schedule: &Schedule) -> Result<Matching<'a>, Fault> {
+        let instances = &schedule.instances;
+        let mut iterations = Iterations::new(self.subject);
+        let mut predictions = self.predictions(instances);
+        let mut expected = predictions.next().transpose()?;
+        let (mut matches, mut deferred, mut latest) = (Vec::new(), Vec::new(), 0);
+        for event in &self.trace.events {
+            if expected.is_none() && !schedule.is_whole && !self.ended && !matches.is_empty() {
+                break;
+            }
+            let iteration = iterations.current;
+            match *event {
+                Event::Enter(block) => iterations.enter(block),
+                Event::Decide(block, taint) => deferred.push(Deferred::Decision { block, iteration, taint }),
+                Event::Touch(ref touch) => {
+                    if let Some(hit) = expected.take_if(|next| self.fits(next, &instances[next.instance], touch)) {
+                        self.place_in_loops(&mut iterations, &instances[hit.instance], touch)?;
+                        let Expected { instance, access, elements, .. } = hit;
+                        matches.push(Match {
+                            touch,
+                            array: access.array,
+                            instance: Some(instance),
+                            elements,
+                            control_taint: 0,
+                        });
+                        (latest, expected) = (instance, predictions.next().transpose()?);
+                    } else if self.sites(touch).any(|(_, access, _)| !access.model.exact)
+                        || self.may_be_invariant(touch)
+                    {
+                        let end = expected.as_ref().map_or(instances.len(), |next| next.instance + 1);
+                        deferred.push(Deferred::Touch { touch, iteration, window: latest..end });
+                    } else if self.sites(touch).next().is_none() {
+                        return Err(Fault::Differs(format!(
+                            "{}, which is missing from the model",
+                            self.describe(touch)
+                        )));
+                    } else if expected.is_some() || schedule.is_whole {
+                        let model =
+                            expected.map_or("has no access left".into(), |next| self.prediction(&next, instances));
+                        return Err(Fault::Differs(format!("{}, but the model {model}", self.describe(touch))));
+                    }
+                }
+            }
+        }
+        if self.ended {
+            if let Some(next) = &expected {
+                return Err(Fault::Differs(format!(
+                    "the run ends, but the model {}",
+                    self.prediction(next, instances)
+                )));
+            }
+            self.check_instances_happen(schedule, &iterations)?;
+        }
+        self.match_deferred(deferred, schedule, &iterations, &mut matches)?;
+        let furthest = matches.iter().filter_map(|found| found.instance).max().map_or(1, |last| last + 1);
+        let is_over = self.ended || expected.is_none() && !schedule.is_whole;
+        Ok(Matching { matches, instances: if is_over { instances.len() } else { furthest.min(instances.len()) } })
+    }
+
+    fn predictions(&self, instances: &[Instance]) -> impl Iterator<Item = Result<Expected<'a>, Fault>> {
+        instances.iter().enumerate().flat_map(move |(index, instance)| {
+            let exact = self.subject.statements[instance.statement].accesses.iter().filter(|access| access.model.exact);
+            exact.filter_map(move |access| {
+                let layout = self.binding.arrays[access.array].as_ref()?;
+                match access
+                    .relation
+                    .image(&instance.variables)
+                    .take(LISTED_ELEMENTS + 1)
+                    .collect::<Result<Vec<_>, _>>()
+                {
+                    Ok(elements) if elements.is_empty() => None,
+                    Ok(elements) => Some(Ok(Expected { instance: index, access, layout, elements })),
+                    Err(too_hard) => Some(Err(too_hard.into())),
+                }
+            })
+        })
+    }
+
+    /// Whether `touch` covers just the predicted elements.
+    fn fits(&self, expected: &Expected<'_>, instance: &Instance, touch: &Touch) -> bool {
+        let Expected { access, layout, elements, .. } = expected;
+        let size = layout.element_size;
+        let offsets = || elements.iter().map(|element| layout.address(element).wrapping_sub(touch.address));
+        let is_inside = |offset: u64| offset < touch.bytes && offset.is_multiple_of(size);
+        if !self.is_site_of(access, touch) || !touch.bytes.is_multiple_of(size) || !offsets().all(is_inside) {
+            return false;
+        }
+        if elements.len() <= LISTED_ELEMENTS {
+            let covered =
+                offsets().fold(0_u64, |covered, offset| covered | 1_u64.unbounded_shl((offset / size) as u32));
+            return u64::from(covered.count_ones()) * size == touch.bytes;
+        }
+        let holds = |address| elements_at(&access.relation, &instance.variables, layout, address).next();
+        let (first, last) = (touch.address, touch.address + touch.bytes - 1);
+        holds(first).is_some()
+            && holds(last).is_some()
+            && ![first - 1, last + 1].map(holds).iter().flatten().any(Result::is_ok)
+    }
+
+    fn prediction(&self, expected: &Expected<'_>, instances: &[Instance]) -> String {
+        let Expected { access, layout, elements, .. } = expected;
+        let name = |element: &Point| format!("{}{element:?}", self.array_name(access.array));
+        let run = match elements.len() {
+            1 => String::new(),
+            ..=LISTED_ELEMENTS => format!(" to {}", name(&elements[elements.len() - 1])),
+            _ => " and onwards".into(),
+        };
+        format!(
+            "has {} next, whose line {} {} {}{run} {}",
+            self.instance_name(&instances[expected.instance]),
+            access.model.line,
+            verb(access.model.kind),
+            name(&elements[0]),
+            self.place(access.array, layout.address(&elements[0]).wrapping_sub(layout.base) as i64),
+        )
+    }
+
+    fn place_in_loops(&self, iterations: &mut Iterations, instance: &Instance, touch: &Touch) -> Result<(), Fault> {
+        let loops = self.subject.statements[instance.statement].loops.as_deref();
+        if loops.is_none_or(|loops| iterations.learn(loops, self.coordinates(instance))) {
+            return Ok(());
+        }
+        let (access, instance) = (self.describe(touch), self.instance_name(instance));
+        Err(Fault::Differs(format!("{access}, but in another iteration than that of {instance}")))
+    }
+
+    /// Catches surplus instances of statements that have no exact access to memory.
+    fn check_instances_happen(&self, schedule: &Schedule, iterations: &Iterations) -> Result<(), Fault> {
+        let is_surplus = |instance: &&Instance| {
+            let loops = self.subject.statements[instance.statement].loops.as_deref();
+            loops.is_some_and(|loops| iterations.lacks(loops, self.coordinates(instance)))
+        };
+        match schedule.instances.iter().find(is_surplus) {
+            Some(instance) => {
+                Err(Fault::Differs(format!("the run has no iteration for {}", self.instance_name(instance))))
+            }
+            None if schedule.is_whole => Ok(()),
+            None => Err(Fault::Differs("the model has more instances than the run has iterations".into())),
+        }
+    }
+
+    fn may_be_invariant(&self, touch: &Touch) -> bool {
+        touch.kind == AccessKind::Read && self.subject.invariants.iter().any(|load| load.line == touch.line)
+    }
+
+    fn match_deferred(
+        &self,
+        deferred: Vec<Deferred<'a>>,
+        schedule: &Schedule,
+        iterations: &Iterations,
+        matches: &mut Vec<Match<'a>>,
+    ) -> Result<(), Fault> {
+        let mut own_instances = FxHashMap::default();
+        let mut decisions = FxHashMap::default();
+        for event in deferred {
+            let (touch, iteration, window) = match event {
+                Deferred::Touch { touch, iteration, window } => (touch, iteration, window),
+                Deferred::Decision { block, iteration, taint } => {
+                    decisions.insert(block, (iteration, taint));
+                    continue;
+                }
+            };
+            if let Some(found) = self.match_invariant(touch) {
+                matches.push(found);
+                continue;
+            }
+            if own_instances.is_empty() {
+                let keys = schedule.instances.iter().map(|instance| (instance.statement, self.coordinates(instance)));
+                own_instances.extend(keys.zip(0..));
+            }
+            let (mut fits, mut undecided, mut own_name) = (Vec::new(), false, None);
+            for (index, access, layout) in self.sites(touch).filter(|(_, access, _)| !access.model.exact) {
+                let statement = &self.subject.statements[index];
+                let coordinates = statement.loops.as_ref().and_then(|loops| iterations.coordinates(iteration, loops));
+                let candidates = match coordinates.map(|own| own_instances.get(&(index, &own[..])).copied()) {
+                    Some(Some(own)) if window.contains(&own) => {
+                        own_name = Some(own);
+                        own..own + 1
+                    }
+                    Some(_) => 0..0,
+                    None => window.start..window.end.min(window.start + WIDEST_WINDOW),
+                };
+                let is_last_resort = candidates.is_empty() || candidates.len() > 1 || own_name.is_none();
+                undecided |= is_last_resort && !schedule.is_whole && window.end == schedule.instances.len();
+                undecided |= candidates.len() == WIDEST_WINDOW;
+                for at in candidates.filter(|&at| schedule.instances[at].statement == index) {
+                    if fits.len() < 2
+                        && let Some(elements) =
+                            cover(&access.relation, &schedule.instances[at].variables, layout, touch)
+                    {
+                        let around = |iteration| iterations.ancestor(iteration, statement.domain.outputs);
+                        let earlier = statement.blocks.iter().filter_map(|block| decisions.get(block));
+                        let earlier =
+                            earlier.filter(|(then, _)| statement.loops.is_some() && around(*then) == around(iteration));
+                        let control_taint = earlier.fold(touch.address_taint, |all, (_, taint)| all | taint);
+                        fits.push(Match { touch, array: access.array, instance: Some(at), elements, control_taint });
+                    }
+                }
+            }
+            let is_certain = fits.len() == 1 && !undecided;
+            match fits.pop() {
+                Some(found) if is_certain => matches.push(found),
+                Some(found) => matches.push(Match { instance: None, elements: Vec::new(), ..found }),
+                None if undecided => {}
+                None => {
+                    let who = own_name.map_or("the model".into(), |own| self.instance_name(&schedule.instances[own]));
+                    return Err(Fault::Differs(format!(
+                        "{}, which {who} does not allow at that point",
+                        self.describe(touch)
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn match_invariant(&self, touch: &'a Touch) -> Option<Match<'a>> {
+        let mut loads =
+            self.subject.invariants.iter().filter(|load| (load.line, AccessKind::Read) == (touch.line, touch.kind));
+        loads.find_map(|load| {
+            let elements =
+                cover(&load.elements, &self.binding.parameters, self.binding.arrays[load.array].as_ref()?, touch)?;
+            Some(Match { touch, array: load.array, instance: None, elements, control_taint: 0 })
+        })
+    }
+}
+
+/// The elements in the image of `given` that hold the byte at `address`.
+fn elements_at<'r>(relation: &'r Relation, given: &[i128], layout: &Layout, address: u64) -> Points<'r> {
+    let offset = i128::from(address.wrapping_sub(layout.base) as i64);
+    relation.image_between(given, &layout.strides, offset + 1 - i128::from(layout.element_size), offset)
+}
+
+/// `None` unless the image of `given` holds each byte of `touch`. Lists the elements that alone hold a byte.
+fn cover(relation: &Relation, given: &[i128], layout: &Layout, touch: &Touch) -> Option<Vec<Point>> {
+    let (size, end) = (layout.element_size, touch.address + touch.bytes);
+    if relation.is_explicit() {
+        let element = relation.image(given).next()?.ok()?;
+        let offset = touch.address.wrapping_sub(layout.address(&element));
+        return (offset < size && touch.bytes <= size - offset).then(|| vec![element]);
+    }
+    let (mut elements, mut address) = (Vec::new(), touch.address);
+    for listed in 0.. {
+        if address >= end {
+            break;
+        }
+        let byte = if listed < LISTED_ELEMENTS { address } else { end - 1 };
+        let mut holders = elements_at(relation, given, layout, byte);
+        let Ok(element) = holders.next()? else { break };
+        address = layout.address(&element).wrapping_add(size).max(byte + 1);
+        if holders.next().is_none() {
+            elements.push(element);
+        }
+    }
+    Some(elements)
+}

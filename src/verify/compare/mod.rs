@@ -1,0 +1,120 @@
+//! Holds the trace of one run against what the model predicts for its parameters.
+
+mod accesses;
+mod instances;
+mod iterations;
+mod overlap;
+mod scalars;
+
+use instances::Instance;
+
+use super::binding::{Binding, Layout};
+use super::machine::{Taint, Touch, Trace};
+use super::sets::TooHard;
+use super::subject::{Access, Subject};
+use crate::model::AccessKind;
+
+/// Why a run does not confirm the model.
+pub(super) enum Fault {
+    /// Arrays that are assumed disjoint overlap in it.
+    Excused,
+    TooHard,
+    Differs(String),
+}
+
+impl From<TooHard> for Fault {
+    fn from(_: TooHard) -> Self {
+        Self::TooHard
+    }
+}
+
+pub(super) struct Agreement {
+    pub accesses: u64,
+    /// For each statement, whether it had an instance.
+    pub reached: Vec<bool>,
+}
+
+/// `escaped` holds the marks that the code after the SCoP used. It is `None` if the trace is only the start of a run.
+pub(super) fn compare(
+    subject: &Subject<'_>,
+    binding: &Binding,
+    trace: &Trace,
+    escaped: Option<Taint>,
+) -> Result<Agreement, Fault> {
+    let comparison = Comparison { subject, binding, trace, ended: escaped.is_some() };
+    let invariants = comparison.invariant_spans()?;
+    if comparison.is_excused(&invariants) {
+        return Err(Fault::Excused);
+    }
+    let schedule = comparison.instances()?;
+    let matching = comparison.match_accesses(&schedule)?;
+    comparison.check_overlap(invariants, &matching)?;
+    comparison.check_scalars(&schedule.instances, &matching, escaped.unwrap_or(0))?;
+    let mut reached = vec![false; subject.statements.len()];
+    schedule.instances[..matching.instances].iter().for_each(|instance| reached[instance.statement] = true);
+    Ok(Agreement { accesses: matching.matches.len() as u64, reached })
+}
+
+struct Comparison<'a> {
+    subject: &'a Subject<'a>,
+    binding: &'a Binding,
+    trace: &'a Trace,
+    /// Whether the trace is a whole run.
+    ended: bool,
+}
+
+impl<'a> Comparison<'a> {
+    /// Whether an access of the model stands for the instruction that made `touch`.
+    fn is_site_of(&self, access: &Access<'_>, touch: &Touch) -> bool {
+        let model = access.model;
+        (model.line, model.kind) == (touch.line, touch.kind)
+            && (model.inlined_at.is_empty() || model.inlined_at == self.trace.call_chains[touch.calls])
+    }
+
+    /// The accesses that may stand for `touch`, each with its statement and its array's layout.
+    fn sites(&self, touch: &'a Touch) -> impl Iterator<Item = (usize, &'a Access<'a>, &'a Layout)> {
+        let sites = self.subject.sites.get(&(touch.line, touch.kind)).into_iter().flatten();
+        sites.filter_map(move |&(statement, position)| {
+            let access = &self.subject.statements[statement].accesses[position];
+            Some((statement, access, self.binding.arrays[access.array].as_ref()?))
+                .filter(|_| self.is_site_of(access, touch))
+        })
+    }
+
+    fn array_name(&self, array: usize) -> &str {
+        &self.subject.scop.arrays[array].name
+    }
+
+    fn instance_name(&self, instance: &Instance) -> String {
+        format!("{}{:?}", self.subject.statements[instance.statement].name, self.coordinates(instance))
+    }
+
+    fn coordinates<'i>(&self, instance: &'i Instance) -> &'i [i128] {
+        &instance.variables[self.binding.parameters.len()..]
+    }
+
+    /// Such as `line 7 reads 8 bytes at A + 16`, counted from the nearest array.
+    fn describe(&self, touch: &Touch) -> String {
+        let own = self.sites(touch).map(|(_, access, _)| access.array);
+        let offsets = own.chain(0..self.binding.arrays.len()).filter_map(|array| {
+            Some((array, touch.address.wrapping_sub(self.binding.arrays[array].as_ref()?.base) as i64))
+        });
+        let nearest = offsets.min_by_key(|(_, offset)| offset.unsigned_abs() >> 32);
+        let place = match nearest.filter(|(_, offset)| offset.unsigned_abs() < 1 << 44) {
+            Some((array, offset)) => self.place(array, offset),
+            None => "outside every array".into(),
+        };
+        format!("line {} {} {} bytes {place}", touch.line, verb(touch.kind), touch.bytes)
+    }
+
+    fn place(&self, array: usize, offset: i64) -> String {
+        format!("at {} {} {}", self.array_name(array), if offset < 0 { '-' } else { '+' }, offset.unsigned_abs())
+    }
+}
+
+fn verb(kind: AccessKind) -> &'static str {
+    match kind {
+        AccessKind::Read => "reads",
+        AccessKind::Write => "writes",
+    }
+}

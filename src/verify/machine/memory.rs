@@ -1,0 +1,251 @@
+//! Made-up memory. Objects lie far apart, and a byte gets its first value when it is first read.
+
+use std::collections::hash_map::Entry;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Stop;
+use super::inputs::{Input, Inputs, Origin};
+use super::value::{Data, Lane, Shape, Taint, regroup, truncate};
+use crate::ir::Scalar;
+
+/// A longer `memset` or `memcpy` is traced, but leaves the contents as they are. No model depends on them.
+const LONGEST_FILL: u64 = 1024;
+/// A stack slot up to this size starts undefined. A larger one holds made-up data, so that more runs are of use.
+const LARGEST_UNDEFINED_SLOT: u64 = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Storage {
+    Stack,
+    Constant,
+    /// Other made-up pointers may point into it.
+    Shared,
+    /// Only the pointer that it was made for points into it.
+    Private,
+}
+
+#[derive(Clone, Copy)]
+struct Object {
+    storage: Storage,
+    /// `None` if it reaches far in both directions.
+    bytes: Option<u64>,
+}
+
+#[derive(Clone, Copy)]
+enum Cell {
+    Written(Lane),
+    /// Whatever this address held at first. Copying it leaves open whether it is part of a number or of a pointer.
+    Initial(u64, Taint),
+}
+
+impl Cell {
+    fn set_taint(&mut self, new: Taint) {
+        let (Self::Written(Lane { taint, .. }) | Self::Initial(_, taint)) = self;
+        *taint = new;
+    }
+}
+
+pub(in crate::verify) struct Memory<'a> {
+    pub(super) inputs: &'a Inputs,
+    big_endian: bool,
+    pointer_bits: u32,
+    /// Each object has an aligned zone of addresses to itself, and starts in its middle.
+    zone_bits: u32,
+    objects: FxHashMap<u64, Object>,
+    addresses: FxHashMap<Origin, u64>,
+    cells: FxHashMap<u64, Cell>,
+    initial: FxHashMap<u64, Lane>,
+    /// The inputs that the search may change, until [`Memory::forget_inputs`].
+    asked: Option<Vec<Input>>,
+}
+
+impl<'a> Memory<'a> {
+    pub(super) fn new(inputs: &'a Inputs, pointer_bits: u32, big_endian: bool) -> Self {
+        let pointer_bits = pointer_bits.clamp(16, 64);
+        Self {
+            inputs,
+            big_endian,
+            pointer_bits,
+            zone_bits: pointer_bits * 23 / 32,
+            objects: FxHashMap::default(),
+            addresses: FxHashMap::default(),
+            cells: FxHashMap::default(),
+            initial: FxHashMap::default(),
+            asked: Some(Vec::new()),
+        }
+    }
+
+    /// Identifies the object that an address may lie in.
+    pub fn zone(&self, address: u64) -> u64 {
+        address >> self.zone_bits
+    }
+
+    fn start(&self, zone: u64) -> u64 {
+        (2 * zone + 1) << (self.zone_bits - 1)
+    }
+
+    /// The address of the object that `origin` names, which is made if it is new.
+    pub(super) fn object(&mut self, origin: Origin, storage: Storage, bytes: Option<u64>) -> Result<u64, Stop> {
+        if let Some(&address) = self.addresses.get(&origin) {
+            return Ok(address);
+        }
+        let mut dice = self.inputs.dice(origin);
+        let zones = 1_u64 << (self.pointer_bits - 1 - self.zone_bits);
+        let free = (0..64).map(|_| dice.u64(1..zones)).find(|zone| !self.objects.contains_key(zone));
+        let zone = free.ok_or(Stop::Unsupported("needs more objects than fit the address space"))?;
+        let address = self.start(zone);
+        self.objects.insert(zone, Object { storage, bytes });
+        self.addresses.insert(origin, address);
+        if let (Storage::Stack, Some(bytes @ ..=LARGEST_UNDEFINED_SLOT)) = (storage, bytes) {
+            self.cells.extend((address..address + bytes).map(|byte| (byte, Cell::Written(Lane::POISON))));
+        }
+        Ok(address)
+    }
+
+    pub(super) fn release(&mut self, address: u64) {
+        self.objects.remove(&self.zone(address));
+    }
+
+    fn storage(&self, address: u64) -> Option<Storage> {
+        self.objects.get(&self.zone(address)).map(|object| object.storage)
+    }
+
+    pub fn is_stack(&self, address: u64) -> bool {
+        self.storage(address) == Some(Storage::Stack)
+    }
+
+    /// Whether a made-up pointer may be given this address.
+    pub fn is_shared(&self, address: u64) -> bool {
+        self.storage(address) == Some(Storage::Shared)
+    }
+
+    /// Whether `bytes` from `address` lie in the object that `pointer` belongs to.
+    pub(super) fn in_bounds(&self, pointer: u64, address: u64, bytes: u64) -> bool {
+        let zone = self.zone(pointer);
+        self.objects.get(&zone).is_some_and(|object| {
+            let (start, reach) = (self.start(zone), 1 << (self.zone_bits - 2));
+            let (low, high) =
+                object.bytes.map_or((start - reach, start + reach), |size| (start, start + size.min(reach)));
+            low <= address && address.saturating_add(bytes) <= high
+        })
+    }
+
+    pub(super) fn check(&self, address: u64, bytes: u64, write: bool) -> Result<(), Stop> {
+        if !self.in_bounds(address, address, bytes) {
+            return Err(Stop::Undefined("accesses memory outside any object"));
+        }
+        if write && self.storage(address) == Some(Storage::Constant) {
+            return Err(Stop::Undefined("writes to a constant"));
+        }
+        Ok(())
+    }
+
+    /// Makes up an input. A pointer gets an object of its own, unless the search has chosen otherwise.
+    pub(super) fn make_up(
+        &mut self,
+        origin: Origin,
+        ty: Scalar,
+        range: Option<(i128, i128)>,
+        storage: Storage,
+    ) -> Result<Lane, Stop> {
+        let is_pointer = matches!(ty, Scalar::Pointer { .. });
+        let usual =
+            if is_pointer { self.object(origin, storage, None)?.into() } else { self.inputs.number(origin, ty, range) };
+        let bits = truncate(self.inputs.chosen.get(&origin).copied().unwrap_or(usual), ty.bits());
+        let mut lane = Lane::new(bits);
+        let is_free = if is_pointer { storage == Storage::Shared } else { matches!(ty, Scalar::Int(_)) };
+        if let Some(asked) = self.asked.as_mut().filter(|_| is_free) {
+            lane.taint = 1 << (asked.len() % Taint::BITS as usize);
+            asked.push(Input { origin, ty, bits, taint: lane.taint });
+        }
+        Ok(lane)
+    }
+
+    pub fn asked(&self) -> &[Input] {
+        self.asked.as_deref().unwrap_or_default()
+    }
+
+    /// Wipes the marks of the inputs, so that taint is free for another use.
+    pub(super) fn forget_inputs(&mut self) {
+        self.asked = None;
+        self.initial.values_mut().for_each(|lane| lane.taint = 0);
+        self.cells.values_mut().for_each(|cell| cell.set_taint(0));
+    }
+
+    fn cell(&self, address: u64) -> Cell {
+        self.cells.get(&address).copied().unwrap_or(Cell::Initial(address, 0))
+    }
+
+    pub(super) fn read(&mut self, address: u64, shape: Shape, range: Option<(i128, i128)>) -> Result<Data, Stop> {
+        let element = if shape.lanes > 1 && !shape.width().is_multiple_of(8) { Scalar::Int(8) } else { shape.element };
+        let step = element.bits().div_ceil(8) as usize;
+        let mut bytes = SmallVec::<[Lane; 8]>::new();
+        for offset in 0..shape.bytes() {
+            bytes.push(match self.cell(address + offset as u64) {
+                Cell::Written(lane) => lane,
+                Cell::Initial(source, taint) => {
+                    let known = self.initial.get(&source).copied();
+                    let lane = known.map_or_else(|| self.initialise(source, offset % step, element, range), Ok)?;
+                    Lane { taint: lane.taint | taint, ..lane }
+                }
+            });
+        }
+        Ok(regroup(&bytes, 8, shape.width(), shape.lanes, self.big_endian).collect())
+    }
+
+    /// Makes up the element whose byte number `offset` lies at `address`, and returns that byte.
+    fn initialise(
+        &mut self,
+        address: u64,
+        offset: usize,
+        ty: Scalar,
+        range: Option<(i128, i128)>,
+    ) -> Result<Lane, Stop> {
+        let start = address - offset as u64;
+        let value = [self.make_up(Origin::Memory(start), ty, range, Storage::Shared)?];
+        for (byte, at) in regroup(&value, ty.bits(), 8, ty.bits().div_ceil(8) as usize, self.big_endian).zip(start..) {
+            self.initial.entry(at).or_insert(byte);
+        }
+        Ok(self.initial[&address])
+    }
+
+    pub(super) fn write(&mut self, address: u64, shape: Shape, data: &[Lane]) {
+        let bytes = regroup(data, shape.width(), 8, shape.bytes(), self.big_endian);
+        self.cells.extend((address..).zip(bytes.map(Cell::Written)));
+    }
+
+    pub(super) fn fill(&mut self, address: u64, bytes: u64, byte: Lane) {
+        if bytes <= LONGEST_FILL {
+            self.cells.extend((address..address + bytes).map(|at| (at, Cell::Written(byte))));
+        }
+    }
+
+    pub(super) fn taint(&self, address: u64, bytes: u64) -> Taint {
+        (address..address + bytes.min(LONGEST_FILL)).fold(0, |all, at| match self.cell(at) {
+            Cell::Written(Lane { taint, .. }) | Cell::Initial(_, taint) => all | taint,
+        })
+    }
+
+    /// Copies bytes. They keep their taint unless they are given another.
+    pub(super) fn copy(&mut self, to: u64, from: u64, bytes: u64, taint: Option<Taint>) {
+        if bytes <= LONGEST_FILL {
+            let mut cells: Vec<_> = (from..from + bytes).map(|at| self.cell(at)).collect();
+            if let Some(taint) = taint {
+                cells.iter_mut().for_each(|cell| cell.set_taint(taint));
+            }
+            self.cells.extend((to..).zip(cells));
+        }
+    }
+
+    /// Lets unknown code that was given `address` initialise the stack slot there.
+    pub(super) fn expose(&mut self, address: u64) {
+        for at in address..address.saturating_add(LARGEST_UNDEFINED_SLOT) {
+            if let Entry::Occupied(cell) = self.cells.entry(at)
+                && matches!(cell.get(), Cell::Written(Lane { poison: true, .. }))
+            {
+                cell.remove();
+            }
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! What a run of a SCoP leaves behind.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::value::Taint;
+use crate::ir::BlockId;
+use crate::model::AccessKind;
+
+/// A load, a store, or one side of a `memcpy`.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::verify) struct Touch {
+    pub kind: AccessKind,
+    pub line: u32,
+    /// An index into [`Trace::call_chains`].
+    pub calls: usize,
+    pub address: u64,
+    pub bytes: u64,
+    /// The mark that a load puts on its result, if it was given one.
+    pub mark: Taint,
+    /// The marks on the value that a store writes.
+    pub value_taint: Taint,
+    pub address_taint: Taint,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(in crate::verify) enum Event {
+    Enter(BlockId),
+    /// A block ends with a choice that depends on marked loads.
+    Decide(BlockId, Taint),
+    Touch(Touch),
+}
+
+/// The events of a run, less those on stack slots that stand for SSA values.
+#[derive(Debug)]
+pub(in crate::verify) struct Trace {
+    pub events: Vec<Event>,
+    /// The lines of the calls in progress, innermost first.
+    pub call_chains: Vec<Vec<u32>>,
+    /// The zones of the stack objects that the model has arrays in.
+    stack_arrays: FxHashSet<u64>,
+    /// The one address that each line of the SCoP's own function may use as a slot.
+    slot_addresses: FxHashMap<(u32, AccessKind), u64>,
+    /// How many more marks the loads on a line may take. There are only 64 to share.
+    quotas: FxHashMap<u32, u32>,
+    marks_used: u32,
+    dice: fastrand::Rng,
+}
+
+impl Trace {
+    /// `loads` are the lines whose results are followed.
+    pub fn new(stack_arrays: FxHashSet<u64>, loads: &[u32], seed: u64) -> Self {
+        let mut dice = fastrand::Rng::with_seed(seed);
+        let loads = dice.choose_multiple(loads, Taint::BITS as usize);
+        let quota = Taint::BITS / loads.len().max(1) as u32;
+        Self {
+            events: Vec::new(),
+            call_chains: Vec::new(),
+            stack_arrays,
+            slot_addresses: FxHashMap::default(),
+            quotas: loads.into_iter().map(|&line| (line, quota)).collect(),
+            marks_used: 0,
+            dice,
+        }
+    }
+
+    /// Whether an access to the stack object in `zone` only stands for an SSA value.
+    pub(super) fn is_slot(&mut self, zone: u64, touch: &Touch, in_callee: bool) -> bool {
+        !self.stack_arrays.contains(&zone)
+            && (in_callee
+                || *self.slot_addresses.entry((touch.line, touch.kind)).or_insert(touch.address) == touch.address)
+    }
+
+    /// Notes an access, and returns the mark for what it reads. `calls` is outermost first.
+    pub(super) fn record(&mut self, mut touch: Touch, calls: &[u32]) -> Taint {
+        let known = self.call_chains.iter().position(|chain| chain.iter().eq(calls.iter().rev()));
+        touch.calls = known.unwrap_or_else(|| {
+            self.call_chains.push(calls.iter().rev().copied().collect());
+            self.call_chains.len() - 1
+        });
+        if touch.kind == AccessKind::Read
+            && let Some(quota @ 1..) = self.quotas.get_mut(&touch.line)
+            && self.dice.u8(..4) > 0
+        {
+            *quota -= 1;
+            touch.mark = 1 << self.marks_used;
+            self.marks_used += 1;
+        }
+        self.events.push(Event::Touch(touch));
+        touch.mark
+    }
+
+    pub fn touches(&self) -> impl Iterator<Item = &Touch> {
+        self.events.iter().filter_map(|event| if let Event::Touch(touch) = event { Some(touch) } else { None })
+    }
+}

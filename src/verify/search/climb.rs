@@ -1,0 +1,145 @@
+//! Hill climbing towards inputs that reach the SCoP, satisfy its assumptions and make a statement run a few times.
+
+use rustc_hash::FxHashMap;
+
+use super::mutate::{Knobs, Mutator};
+use crate::verify::binding::Binding;
+use crate::verify::machine::Inputs;
+use crate::verify::run::Run;
+use crate::verify::subject::Subject;
+
+/// The ranges that fresh inputs are drawn from, in turn.
+const RANGES: [(i128, i128); 8] = [(2, 4), (1, 6), (0, 3), (3, 9), (-2, 6), (1, 2), (5, 20), (0, 8)];
+/// The tries without progress after which a climb ends: while the inputs are of no use, and once they are.
+const STUCK: u32 = 150;
+const GOOD_ENOUGH: u32 = 30;
+/// A loop of up to this many iterations is short enough.
+const SHORT_LOOP: f64 = 40.0;
+/// Parameters beyond this would overflow the arithmetic of sets.
+const LARGEST_PARAMETER: u128 = 1 << 100;
+
+/// What is still wrong with some inputs, the gravest first. All zero is best.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+struct Cost {
+    forced: u32,
+    /// The distance from the assumptions.
+    violation: f64,
+    misses_goal: bool,
+    /// How much too long the longest loop is.
+    length: f64,
+}
+
+pub(super) struct Candidate {
+    pub inputs: Inputs,
+    cost: Cost,
+    knobs: Knobs,
+}
+
+pub(super) struct Climber<'a> {
+    subject: &'a Subject<'a>,
+    mutator: Mutator,
+    dice: fastrand::Rng,
+    fresh_starts: usize,
+    /// The fewest forced steps with which any climb has reached the SCoP.
+    least_forced: Option<u32>,
+    has_satisfied_assumptions: bool,
+    /// The steps spent so far.
+    pub work: u64,
+}
+
+/// Inputs that satisfy the assumptions, if any were found. Fails with what is wrong with the model's form.
+type Found = Result<Option<Candidate>, String>;
+
+impl<'a> Climber<'a> {
+    pub fn new(subject: &'a Subject<'a>, seed: u64) -> Self {
+        let mut dice = fastrand::Rng::with_seed(seed);
+        let mutator = Mutator::new(subject, dice.fork());
+        Self { subject, mutator, dice, fresh_starts: 0, least_forced: None, has_satisfied_assumptions: false, work: 0 }
+    }
+
+    /// Starts from small random inputs, and aims at a statement that has not been reached.
+    pub fn start_afresh(&mut self, reached: &[bool]) -> Found {
+        let integers = RANGES[self.fresh_starts % RANGES.len()];
+        self.fresh_starts += 1;
+        let idle: Vec<_> = (0..reached.len()).filter(|&statement| !reached[statement]).collect();
+        let goal = self.dice.choice(idle);
+        let inputs = Inputs { seed: self.dice.u64(..), integers, chosen: FxHashMap::default(), earlier_visits: 0 };
+        self.climb(inputs, |climber, parameters, cost| {
+            let statements = &climber.subject.statements;
+            cost.misses_goal =
+                goal.is_some_and(|goal| !matches!(statements[goal].domain.image(parameters).next(), Some(Ok(_))));
+            let longest = statements.iter().map(|statement| statement.domain.extent(parameters)).max();
+            cost.length = (longest.unwrap_or(0) as f64 / SHORT_LOOP).max(1.0).ln();
+        })
+    }
+
+    /// Moves earlier inputs to a boundary, or makes two pointers alias.
+    pub fn vary(&mut self, earlier: &[Candidate]) -> Found {
+        let Candidate { inputs, knobs, .. } = &earlier[self.dice.usize(..earlier.len())];
+        let inputs = self.mutator.disturb(inputs, knobs);
+        self.climb(inputs, |_, _, _| {})
+    }
+
+    /// Makes one of the inputs large.
+    pub fn stretch(&mut self, earlier: &Candidate) -> Found {
+        let inputs = self.mutator.stretch(&earlier.inputs, &earlier.knobs);
+        self.climb(inputs, |_, _, _| {})
+    }
+
+    /// Why no statement has run, if no run was discarded.
+    pub fn obstacle(&self) -> &'static str {
+        match self.least_forced {
+            None => "no path leads to the SCoP",
+            Some(_) if !self.has_satisfied_assumptions => "found no inputs that satisfy the assumptions",
+            Some(_) => "found no inputs for which a statement runs",
+        }
+    }
+
+    /// `refine` adds the lesser costs, given the parameters.
+    fn climb(&mut self, start: Inputs, refine: impl Fn(&Self, &[i128], &mut Cost)) -> Found {
+        let Some(mut best) = self.probe(start, &refine)? else { return Ok(None) };
+        let enough = self.least_forced.unwrap_or(0);
+        let is_usable = |cost: Cost| cost.forced <= enough && cost.violation == 0.0;
+        let (mut idle, limit) = (0, self.work + super::WORK_PER_RUN);
+        while best.cost > (Cost { forced: enough, ..Cost::default() }) || !is_usable(best.cost) {
+            if idle >= if is_usable(best.cost) { GOOD_ENOUGH } else { STUCK } || self.work > limit {
+                break;
+            }
+            let Some(inputs) = self.mutator.step(&best.inputs, &best.knobs) else { break };
+            idle += 1;
+            if let Some(next) = self.probe(inputs, &refine)?.filter(|next| next.cost <= best.cost) {
+                idle = if next.cost < best.cost { 0 } else { idle };
+                best = next;
+            }
+        }
+        let least = self.least_forced.map_or(best.cost.forced, |least| least.min(best.cost.forced));
+        self.least_forced = Some(least);
+        let usable = best.cost.forced == least && best.cost.violation == 0.0;
+        self.has_satisfied_assumptions |= usable;
+        Ok(usable.then_some(best))
+    }
+
+    fn probe(&mut self, inputs: Inputs, refine: impl Fn(&Self, &[i128], &mut Cost)) -> Found {
+        let subject = self.subject;
+        self.work += 50 + (subject.function.values.len() / 16 + 10 * subject.statements.len()) as u64;
+        let Some(mut run) = Run::approach(subject, &inputs) else { return Ok(None) };
+        self.work += run.machine.steps;
+        let binding = Binding::new(subject, &mut run.machine, &run.frame)?;
+        let parameters = &binding.parameters;
+        let mut cost =
+            Cost { forced: run.forced, violation: subject.assumptions.distance(parameters), ..Cost::default() };
+        // Only a run that got here by itself can refute the context.
+        if run.forced > 0 || run.hurried {
+            cost.violation += subject.context.distance(parameters);
+        }
+        if parameters.iter().any(|parameter| parameter.unsigned_abs() > LARGEST_PARAMETER) {
+            cost.violation += 1.0;
+        }
+        if cost.violation == 0.0 {
+            refine(self, parameters, &mut cost);
+        }
+        let knobs = Knobs::new(subject, &run, &binding);
+        drop(run);
+        Ok(Some(Candidate { inputs, cost, knobs }))
+    }
+}

@@ -1,0 +1,171 @@
+//! Random changes to the inputs of a run.
+
+use crate::ir::{Op, Scalar};
+use crate::verify::binding::Binding;
+use crate::verify::machine::{Input, Inputs, signed};
+use crate::verify::run::Run;
+use crate::verify::subject::Subject;
+
+/// What can be changed about a run that has reached the SCoP.
+pub(super) struct Knobs {
+    all: Vec<Input>,
+    /// The inputs that a parameter or a forced step depends on.
+    relevant: Vec<Input>,
+    /// Addresses that a pointer may be aimed near.
+    targets: Vec<u64>,
+    /// Steps that would bring some assumption to its boundary.
+    slack: Vec<i128>,
+}
+
+impl Knobs {
+    pub fn new(subject: &Subject<'_>, run: &Run<'_>, binding: &Binding) -> Self {
+        let memory = &run.machine.memory;
+        let all = memory.asked().to_vec();
+        let relevant = all.iter().filter(|input| input.taint & (run.obstacles | binding.taint) != 0).copied().collect();
+        let pointers = all.iter().filter(|input| is_pointer(input)).map(|input| input.bits as u64);
+        let bases = binding.arrays.iter().flatten().map(|layout| layout.base);
+        let targets = pointers.chain(bases).filter(|&address| memory.is_shared(address)).collect();
+        let mut slack = Vec::new();
+        subject.assumptions.collect_slack(&binding.parameters, &mut slack);
+        Self { all, relevant, targets, slack }
+    }
+}
+
+fn is_pointer(input: &Input) -> bool {
+    matches!(input.ty, Scalar::Pointer { .. })
+}
+
+pub(super) struct Mutator {
+    dice: fastrand::Rng,
+    /// The numbers that the function compares with, and that the model's conditions hold.
+    constants: Vec<i128>,
+    /// The sizes of things that a pointer may step over.
+    units: Vec<u64>,
+    /// The lengths of the rows of fixed-size arrays.
+    row_lengths: Vec<u64>,
+    stretches: usize,
+    /// Whether the SCoP lies in a loop.
+    can_repeat: bool,
+}
+
+impl Mutator {
+    pub fn new(subject: &Subject<'_>, dice: fastrand::Rng) -> Self {
+        let function = subject.function;
+        let (mut constants, mut units) = (vec![0], vec![8]);
+        for value in &function.values {
+            match &value.op {
+                Op::ICmp(_) | Op::Switch => {
+                    constants.extend(value.operands.iter().filter_map(|&id| function.constant(id)))
+                }
+                Op::Gep(gep) => units.extend(gep.scales.last()),
+                _ => {}
+            }
+        }
+        let domains = subject.statements.iter().map(|statement| &statement.domain);
+        domains.chain([&subject.assumptions, &subject.context]).for_each(|set| set.collect_constants(&mut constants));
+        units.extend(subject.scop.arrays.iter().map(|array| array.element_size));
+        constants.sort_unstable();
+        constants.dedup();
+        units.sort_unstable();
+        units.dedup();
+        let can_repeat = subject.exit.is_some_and(|exit| subject.distance[exit.index()].is_some());
+        let strides = subject.scop.arrays.iter().flat_map(|array| array.strides.array_windows());
+        let row_lengths =
+            strides.filter_map(|[outer, inner]| Some(outer.value?.checked_div(inner.value?)?.unsigned_abs()));
+        Self { dice, constants, units, row_lengths: row_lengths.collect(), stretches: 0, can_repeat }
+    }
+
+    /// A neighbour for a climb, unless nothing that matters can change.
+    pub fn step(&mut self, inputs: &Inputs, knobs: &Knobs) -> Option<Inputs> {
+        let mut next = inputs.clone();
+        if self.can_repeat && self.dice.u8(..6) == 0 {
+            next.earlier_visits = self.dice.u32(..5);
+            return Some(next);
+        }
+        let pool = if knobs.relevant.is_empty() || self.dice.u8(..8) == 0 { &knobs.all } else { &knobs.relevant };
+        for _ in 0..if self.dice.u8(..4) == 0 { 2 } else { 1 } {
+            let Some(input) = self.dice.choice(pool) else { return self.can_repeat.then_some(next) };
+            let bits = if is_pointer(input) { self.pointer(input, knobs) } else { self.nearby(input, knobs) as u128 };
+            next.chosen.insert(input.origin, bits);
+        }
+        Some(next)
+    }
+
+    /// Inputs that probe an edge of the model.
+    pub fn disturb(&mut self, inputs: &Inputs, knobs: &Knobs) -> Inputs {
+        let mut next = inputs.clone();
+        if self.can_repeat {
+            next.earlier_visits = self.dice.u32(..4);
+        }
+        // A wrong model may lack a parameter, so the inputs that it ignores matter too.
+        let pool = if knobs.relevant.is_empty() || self.dice.bool() { &knobs.all } else { &knobs.relevant };
+        for _ in 0..self.dice.u8(1..=2) {
+            if let Some(input) = self.dice.choice(pool) {
+                let bits =
+                    if is_pointer(input) { self.pointer(input, knobs) } else { self.boundary(input, knobs) as u128 };
+                next.chosen.insert(input.origin, bits);
+            }
+        }
+        next
+    }
+
+    /// Makes the relevant integers large in turn, so that subscripts outgrow their rows.
+    pub fn stretch(&mut self, inputs: &Inputs, knobs: &Knobs) -> Inputs {
+        let mut next = inputs.clone();
+        let mut integers = knobs.relevant.iter().rev().filter(|input| !is_pointer(input)).cycle();
+        if let Some(input) = integers.nth(self.stretches) {
+            let row = self.dice.choice(&self.row_lengths).copied().unwrap_or(32);
+            next.chosen.insert(input.origin, u128::from(row) + self.dice.u128(1..=3));
+            self.stretches += 1;
+        }
+        next
+    }
+
+    fn pointer(&mut self, input: &Input, knobs: &Knobs) -> u128 {
+        let others: Vec<_> = knobs.targets.iter().filter(|&&target| u128::from(target) != input.bits).collect();
+        let unit = self.units[self.dice.usize(..self.units.len())];
+        let steps = match self.dice.u8(..16) {
+            0 => return 0,
+            1..=3 => 0,
+            4..=5 => self.dice.i64(8..48),
+            _ => self.dice.i64(-3..8),
+        };
+        let target = self.dice.choice(others).map_or(input.bits as u64, |target| *target);
+        target.wrapping_add(unit.wrapping_mul(steps as u64)).into()
+    }
+
+    fn nearby(&mut self, input: &Input, knobs: &Knobs) -> i128 {
+        let value = signed(input.bits, input.ty.bits());
+        match self.dice.u8(..12) {
+            0..=2 => self.dice.i128(0..=6),
+            3 => self.dice.i128(7..=40),
+            4 => value.wrapping_add(self.dice.i128(-2..=2)),
+            5 => value.wrapping_mul(self.dice.i128(2..=8)),
+            6 => self.dice.choice(&knobs.relevant).map_or(1, |other| other.bits as i128),
+            7 => self.dice.i128(-4..=1),
+            8..=9 => self.at_constant(),
+            _ => self.across_slack(value, knobs),
+        }
+    }
+
+    fn boundary(&mut self, input: &Input, knobs: &Knobs) -> i128 {
+        let width = input.ty.bits();
+        match self.dice.u8(..8) {
+            0..=1 => self.dice.i128(-2..=1),
+            2..=3 => self.at_constant(),
+            4 => self.across_slack(signed(input.bits, width), knobs),
+            5 => (1_i128 << (width - 1)).wrapping_add(self.dice.i128(-4..=2)),
+            _ => (1_i128 << [7, 8, 15, 16, 31, 32][self.dice.usize(..6)].min(width - 1))
+                .wrapping_add(self.dice.i128(-3..=2)),
+        }
+    }
+
+    fn at_constant(&mut self) -> i128 {
+        self.constants[self.dice.usize(..self.constants.len())].wrapping_add(self.dice.i128(-1..=1))
+    }
+
+    fn across_slack(&mut self, value: i128, knobs: &Knobs) -> i128 {
+        let step = self.dice.choice(&knobs.slack).copied().unwrap_or(1);
+        if self.dice.bool() { value.wrapping_add(step) } else { value.wrapping_sub(step) }
+    }
+}
