@@ -1,0 +1,80 @@
+//! `scopkit deps`, from IR to verdicts.
+
+use serde_json::{Value, json};
+
+use crate::support::{assert_contains, scopkit};
+
+pub const MATMUL: &str = "examples/matmul.ll";
+pub const LOOPS: &str = "tests/fixtures/deps/loops.ll";
+
+fn function(path: &str, name: &str, flags: &[&str]) -> Value {
+    let run = scopkit(&[&["deps", path, "--format", "json", "--function", name], flags].concat());
+    run.exits(0).json()["files"][0]["functions"][0].take()
+}
+
+fn only_loop(name: &str, flags: &[&str]) -> Value {
+    function(LOOPS, name, flags)["loops"][0].take()
+}
+
+#[test]
+fn a_matrix_product_with_a_phi_accumulator_has_two_parallel_loops_around_a_reduction() {
+    let loops = &function(MATMUL, "matmul", &[])["loops"];
+    assert_eq!([0, 1, 2].map(|at| &loops[at]["parallelism"]), ["parallel", "parallel", "reduction"]);
+    let reduction = &loops[2]["reductions"][0];
+    assert_eq!((&reduction["operator"], &reduction["needs_reassociation"]), (&json!("fadd"), &json!(true)));
+    assert!(loops[1]["private"].as_array().unwrap().contains(&reduction["array"]));
+    assert_contains(&scopkit(&["deps", MATMUL]).exits(0).stdout, "needs floating-point reassociation");
+}
+
+#[test]
+fn a_sequential_loop_names_its_dependence_and_the_distance() {
+    let report = only_loop("shift", &[]);
+    let dependence = &report["blocked_by"]["dependence"];
+    assert_eq!([&report["parallelism"], &dependence["kind"], &dependence["array"]], ["sequential", "raw", "A"]);
+    assert_eq!(dependence["distance"], json!([{"min": 2, "max": 2}]));
+    assert_contains(&scopkit(&["deps", LOOPS]).exits(0).stdout, "distance (2)");
+}
+
+#[test]
+fn a_context_can_remove_a_dependence() {
+    assert_eq!(only_loop("offset", &[])["parallelism"], "sequential");
+    assert_eq!(only_loop("offset", &["--context", "gap >= last"])["parallelism"], "parallel");
+}
+
+#[test]
+fn a_sum_is_a_reduction_unless_its_partial_values_are_used() {
+    let total = only_loop("total", &[]);
+    assert_eq!(total["parallelism"], "reduction");
+    assert_eq!(total["reductions"][0]["needs_reassociation"], false);
+    assert_eq!(only_loop("prefix", &[])["parallelism"], "sequential");
+}
+
+#[test]
+fn what_is_not_known_is_sequential_and_says_why() {
+    let scatter = only_loop("scatter", &[]);
+    assert_contains(scatter["blocked_by"]["message"].as_str().unwrap(), "may carry WAW on B");
+    assert_eq!(only_loop("wait", &[])["blocked_by"]["cause"], "rejected");
+
+    let starved = function(LOOPS, "offset", &["--context", "gap >= last", "--max-isl-operations", "10"]);
+    assert_eq!(
+        [&starved["loops"][0]["parallelism"], &starved["loops"][0]["blocked_by"]["cause"]],
+        ["sequential", "quota"]
+    );
+    assert_contains(starved["scops"][0]["dependences_error"].as_str().unwrap(), "quota");
+}
+
+#[test]
+fn classifying_loops_gives_the_verdicts_of_the_full_analysis() {
+    let options = scopkit::Options::default();
+    for text in [include_str!("../../examples/matmul.ll"), include_str!("../fixtures/deps/loops.ll")] {
+        for mut quick in scopkit::analyze(&scopkit::Module::parse(text).unwrap(), &options) {
+            let mut full = quick.clone();
+            quick.classify_loops(&options);
+            full.compute_dependences(&options);
+            for (quick, full) in quick.loops.iter().zip(&full.loops) {
+                assert!(quick.parallelism.is_some());
+                assert_eq!((quick.parallelism, &quick.reductions), (full.parallelism, &full.reductions));
+            }
+        }
+    }
+}
