@@ -51,3 +51,13 @@ pub(super) fn comparison(
     };
     Some((left, if outcome { predicate } else { predicate.negated() }, right))
 }
+
+/// Two `i1` values of which at least one is `outcome` when `condition` is. The first is not poison unless `condition` is.
+pub(super) fn alternatives(function: &Function, condition: ValueId, outcome: bool) -> Option<[ValueId; 2]> {
+    let is_outcome = |value| function.constant(value) == Some(-i128::from(outcome));
+    match (&function[condition].op, &function[condition].operands[..], outcome) {
+        (Op::Binary(BinaryOp::Or), &[a, b], true) | (Op::Binary(BinaryOp::And), &[a, b], false) => Some([a, b]),
+        (Op::Select, &[a, fixed, b], true) | (Op::Select, &[a, b, fixed], false) if is_outcome(fixed) => Some([a, b]),
+        _ => None,
+    }
+}

@@ -80,11 +80,11 @@ impl<'a> Reachability<'a> {
         if start == goal && positions.of(from) <= positions.of(to) {
             return stops_before(from) == stops_before(to);
         }
-        let last = function.terminator(start);
-        if stops_before(to) > 0 || stops_before(from) < stops_before(last) || restrictions.excluded.contains(&start) {
+        let is_stopped = restrictions.live_only && !positions.runs_to_end(from);
+        if is_stopped || stops_before(to) > 0 || restrictions.excluded.contains(&start) {
             return false;
         }
-        if start != goal && stops_before(last) == 0 {
+        if start != goal && stops_before(from) == 0 {
             return self.reaches_block(&[start], goal, restrictions);
         }
         // The path must take an edge, or it starts after a `noreturn` call, for which the view has dropped the edges.
@@ -108,6 +108,9 @@ impl<'a> Reachability<'a> {
         let Graph { cfg, shortcuts } = &*view.graph;
         let deserves_index = || excluded.is_empty() || view.walks.fetch_add(1, Ordering::Relaxed) >= WALKS_BEFORE_INDEX;
         let index = || {
+            if excluded.is_empty() {
+                return Closure::new(cfg);
+            }
             let leaving = |block| if excluded.contains(&block) { &[] } else { cfg.successors(block) };
             Closure::new(&Digraph::new(cfg.len(), |block| leaving(block).iter().copied()))
         };

@@ -39,6 +39,7 @@ fn conditions_narrow_what_they_test() {
         guarded("i8 %x", "%a = icmp sgt i8 %x, 2; %b = icmp slt i8 %x, 9; %c = select i1 %a, i1 %b, i1 false"),
         3..=8
     );
+    assert_eq!(guarded("i8 %x", "%a = icmp eq i8 %x, 2; %b = icmp eq i8 %x, 9; %c = or i1 %a, %b"), 2..=9);
     assert_eq!(guarded("i1 %x", "%c = xor i1 %x, true"), 0..=0);
     assert_eq!(guarded("i8 %n", "%x = zext i8 %n to i64; %c = icmp sgt i8 %n, 0"), 1..=127);
 }
