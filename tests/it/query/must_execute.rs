@@ -46,6 +46,25 @@ fn no_run_avoids_what_is_reported() {
 }
 
 #[test]
+fn no_loop_that_is_crossed_can_go_on_for_ever() {
+    let mut crossed = 0;
+    for seed in seeds(4000) {
+        let program = Program::random_loop(&mut Rng::with_seed(seed));
+        let is_crossed = with_function(&program.to_string(), |function| {
+            let points = instructions(function);
+            MustExecute::new(&Ranges::new(function)).always_reaches(points[0][0], points[3][0])
+        });
+        if is_crossed {
+            let runs = Runs::of(&program);
+            let mut avoiding = runs.states.iter().zip(runs.can_avoid(|state| state.block == 3));
+            assert!(!avoiding.any(|(state, avoids)| avoids && state.block == 0), "seed {seed}\n{program}");
+            crossed += 1;
+        }
+    }
+    assert!(crossed > 400, "only {crossed} loops were crossed");
+}
+
+#[test]
 fn the_iterator_and_the_pair_query_agree_in_any_order() {
     for seed in seeds(150) {
         let rng = &mut Rng::with_seed(seed);

@@ -63,6 +63,24 @@ impl Program {
         generator.program
     }
 
+    /// One loop of one or two blocks on tiny integers. Random graphs seldom have a loop that nearly ends.
+    pub fn random_loop(rng: &mut Rng) -> Self {
+        let narrow = rng.u32(2..4);
+        let shape = [vec![1], vec![rng.usize(1..3), 3], [1, 3][..rng.usize(1..3)].to_vec(), vec![]];
+        let blocks = shape.map(|mut successors| {
+            rng.shuffle(&mut successors);
+            let terminator = match successors.len() {
+                0 => Instruction::Return,
+                1 => Instruction::Jump,
+                _ => Instruction::Branch(Operand::Constant(0, 1)),
+            };
+            Block { instructions: vec![terminator], successors, available: Vec::new() }
+        });
+        let mut generator = Generator { program: Self { bits: vec![narrow; 2], blocks: blocks.into() }, rng, narrow };
+        generator.fill();
+        generator.program
+    }
+
     pub fn width(&self, operand: Operand) -> u32 {
         match operand {
             Operand::Value(value) => self.bits[value],
