@@ -8,6 +8,8 @@ mod inputs;
 mod instructions;
 mod intrinsics;
 mod memory;
+#[cfg(test)]
+mod tests;
 mod trace;
 mod value;
 
