@@ -11,6 +11,8 @@ mod detect;
 pub mod export;
 mod expression;
 mod facts;
+#[cfg(feature = "c-api")]
+mod ffi;
 mod graph;
 mod ir;
 mod isl;

@@ -1,0 +1,83 @@
+// Checks the C API's errors and options, analyses a file on several threads, and prints every field of the result.
+#include <assert.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "scopkit.h"
+
+enum { THREADS = 3 };
+
+static void expect_error(const scopkit_result *result, const char *part, uint32_t line, uint32_t column) {
+  assert(result->error && strstr(result->error, part) && strstr(result->json, part));
+  assert(result->error_line == line && result->error_column == column && result->scop_count == 0);
+  scopkit_result_free(result);
+}
+
+static void check_errors(const char *path) {
+  const char broken[] = "define void @f() {\n  br label %nowhere\n}";
+  expect_error(scopkit_analyze_buffer(broken, strlen(broken), NULL), "`%nowhere` is not defined", 2, 12);
+  expect_error(scopkit_analyze_buffer(broken, 23, NULL), "the file ends", 2, 5);
+  expect_error(scopkit_analyze_buffer("\0\xff", 2, NULL), "expected LLVM IR", 1, 1);
+  expect_error(scopkit_analyze_buffer(NULL, 1, NULL), "NULL", 0, 0);
+  expect_error(scopkit_analyze_file(NULL, NULL), "NULL", 0, 0);
+  expect_error(scopkit_analyze_file("no such file.ll", NULL), "No such file", 0, 0);
+  expect_error(scopkit_analyze_file(path, &(scopkit_options){.size = 0}), "`size`", 0, 0);
+
+  const scopkit_isl *isl = scopkit_to_isl(NULL);
+  assert(isl->error && !isl->domain);
+  scopkit_isl_free(isl);
+  scopkit_isl_free(NULL);
+  scopkit_result_free(NULL);
+}
+
+static void check_options(const char *path) {
+  const char *const context[] = {"m >= 123", NULL};
+  const scopkit_options options = {.size = sizeof options, .jobs = 1, .context = context};
+  const scopkit_result *result = scopkit_analyze_file(path, &options);
+  assert(result->scop_count == 1 && strstr(result->json, "123"));
+  const scopkit_isl *isl = scopkit_to_isl(result->scops[0]);
+  scopkit_result_free(result);
+  assert(!isl->error && strstr(isl->schedule, "domain:"));
+  scopkit_isl_free(isl);
+}
+
+static void *analyze(void *path) { return (void *)scopkit_analyze_file(path, NULL); }
+
+static void print_scop(const scopkit_scop *scop) {
+  printf("%s|%s|%s|%s\n", scop->function, scop->entry, scop->context, scop->assumptions);
+  for (size_t i = 0; i < scop->assumed_disjoint_count; i++)
+    printf("%s|%s\n", scop->assumed_disjoint[i]->first, scop->assumed_disjoint[i]->second);
+  for (size_t i = 0; i < scop->statement_count; i++) {
+    const scopkit_statement *statement = scop->statements[i];
+    printf("%s|%s|%s\n", statement->name, statement->domain, statement->schedule);
+    for (size_t j = 0; j < statement->access_count; j++) {
+      const scopkit_access *access = statement->accesses[j];
+      printf("%s|%s|%u|%d|%d\n", access->array, access->relation, access->line, access->is_write, access->is_exact);
+    }
+  }
+}
+
+int main(int argc, char **argv) {
+  assert(argc == 2);
+  check_errors(argv[1]);
+  check_options(argv[1]);
+
+  pthread_t threads[THREADS];
+  for (int i = 0; i < THREADS; i++)
+    if (pthread_create(&threads[i], NULL, analyze, argv[1]) != 0)
+      return 1;
+  const scopkit_result *result = analyze(argv[1]);
+  for (int i = 0; i < THREADS; i++) {
+    void *other = NULL;
+    pthread_join(threads[i], &other);
+    assert(strcmp(((const scopkit_result *)other)->json, result->json) == 0);
+    scopkit_result_free(other);
+  }
+
+  printf("%s\n", scopkit_version());
+  for (size_t i = 0; i < result->scop_count; i++)
+    print_scop(result->scops[i]);
+  scopkit_result_free(result);
+  return 0;
+}
