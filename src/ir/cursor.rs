@@ -16,6 +16,11 @@ const IS_WORD: [bool; 256] = {
     table
 };
 
+#[inline]
+fn is_word(byte: u8) -> bool {
+    IS_WORD[usize::from(byte)]
+}
+
 /// A place in the text. It always rests on the start of a token, or on the end.
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'t> {
@@ -112,7 +117,7 @@ impl<'t> Cursor<'t> {
     #[inline]
     pub fn word(&self) -> &'t [u8] {
         let rest = self.rest();
-        &rest[..rest.iter().position(|&byte| !IS_WORD[usize::from(byte)]).unwrap_or(rest.len())]
+        &rest[..rest.iter().position(|&byte| !is_word(byte)).unwrap_or(rest.len())]
     }
 
     #[inline]
@@ -126,7 +131,7 @@ impl<'t> Cursor<'t> {
 
     #[inline]
     pub fn eat_word(&mut self, word: &str) -> bool {
-        let found = self.rest().starts_with(word.as_bytes()) && !IS_WORD[usize::from(self.peek_at(word.len()))];
+        let found = self.rest().starts_with(word.as_bytes()) && !is_word(self.peek_at(word.len()));
         if found {
             self.advance(word.len());
         }
@@ -178,29 +183,47 @@ impl<'t> Cursor<'t> {
 
     #[inline]
     pub fn bare_name(&mut self) -> Parsed<Name> {
+        match self.short_number(0) {
+            Some(number) => Ok(Name::Number(number)),
+            None => self.text_name(),
+        }
+    }
+
+    fn text_name(&mut self) -> Parsed<Name> {
         let start = self.offset as u32;
-        let word = self.take_word();
-        let length = match word.first() {
-            Some(b'0'..=b'9') if let Some(Ok(number)) = decimal(word).map(u32::try_from) => {
-                return Ok(Name::Number(number));
+        // Names are longer than other words, and a loop over whole chunks is unrolled.
+        let chunks = self.rest().as_chunks::<8>().0;
+        let known = 8 * chunks.iter().take_while(|chunk| chunk.iter().all(|&byte| is_word(byte))).count();
+        let length = match known + (Self { offset: self.offset + known, ..*self }).word().len() {
+            0 if self.peek() == b'"' => self.string()?.len() + 2,
+            0 => return self.expected("a name"),
+            length => {
+                self.advance(length);
+                length
             }
-            Some(_) => word.len(),
-            None if self.peek() == b'"' => self.string()?.len() + 2,
-            None => return self.expected("a name"),
         };
         Ok(Name::Text(Span { start, end: start + length as u32 }))
+    }
+
+    /// Reads a word of at most nine digits, if one starts `skipped` bytes ahead.
+    #[inline]
+    fn short_number(&mut self, skipped: usize) -> Option<u32> {
+        let (mut number, mut end) = (0u32, skipped);
+        while self.peek_at(end).is_ascii_digit() {
+            number = number.wrapping_mul(10).wrapping_add((self.peek_at(end) - b'0').into());
+            end += 1;
+        }
+        if !(1..=9).contains(&(end - skipped)) || is_word(self.peek_at(end)) {
+            return None;
+        }
+        self.advance(end);
+        Some(number)
     }
 
     /// Reads a reference to a numbered metadata node, if one is next.
     #[inline]
     pub fn node(&mut self) -> Option<u32> {
-        if self.peek() != b'!' {
-            return None;
-        }
-        let mut after = Self { offset: self.offset + 1, ..*self };
-        let number = decimal(after.take_word())?.try_into().ok()?;
-        *self = after;
-        Some(number)
+        if self.peek() == b'!' { self.short_number(1) } else { None }
     }
 
     /// Passes one token, or a bracket with all that it encloses.

@@ -41,6 +41,7 @@ fn demangle_fortran(name: &str) -> Option<String> {
     (!parts.is_empty()).then(|| parts.join("::"))
 }
 
+#[inline]
 fn unquoted(text: &[u8], span: Span) -> Cow<'_, [u8]> {
     match &text[span.start as usize..span.end as usize] {
         [b'"', inner @ .., b'"'] => unescaped(inner),
@@ -122,11 +123,14 @@ pub(super) struct Names<'t, T> {
     text: &'t [u8],
     named: HashMap<Cow<'t, [u8]>, T>,
     numbered: Numbered<T>,
+    expected: usize,
 }
 
 impl<'t, T: Copy> Names<'t, T> {
-    pub fn new(text: &'t [u8]) -> Self {
-        Self { text, named: HashMap::default(), numbered: Numbered::default() }
+    /// `expected` is a guess at how many names there will be.
+    pub fn new(text: &'t [u8], expected: usize) -> Self {
+        let numbered = Numbered { dense: vec![None; expected], ..Numbered::default() };
+        Self { text, named: HashMap::default(), numbered, expected }
     }
 
     #[inline]
@@ -142,7 +146,13 @@ impl<'t, T: Copy> Names<'t, T> {
     #[inline]
     pub fn insert(&mut self, name: Name, item: T) -> bool {
         match name {
-            Name::Text(span) => self.named.insert(unquoted(self.text, span), item).is_none(),
+            Name::Text(span) => {
+                // Many functions have only numbers, so room for names is made when the first comes.
+                if self.named.is_empty() {
+                    self.named.reserve(self.expected / 2);
+                }
+                self.named.insert(unquoted(self.text, span), item).is_none()
+            }
             Name::Number(number) => self.numbered.insert(number, item),
             Name::None => true,
         }

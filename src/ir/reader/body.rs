@@ -1,6 +1,6 @@
 //! A function body: its blocks, the names in it, and the metadata attached to its instructions.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use smallvec::SmallVec;
 
 use super::attributes::{self, AttributeList, Place};
@@ -17,6 +17,7 @@ use crate::ir::{Attributes, Block, BlockId, Flags, Function, GlobalId, Name, Op,
 
 /// A `!range` with more intervals is ignored, so that the many loads which may share it stay cheap.
 const MAX_RANGE_INTERVALS: usize = 8;
+const LEAVES_EXPECTED: usize = 100;
 
 /// The state of reading one function.
 pub(super) struct BodyReader<'m> {
@@ -73,7 +74,7 @@ impl<'m> BodyReader<'m> {
             global,
             argument_count: 0,
             values: Vec::with_capacity(lines + lines / 8),
-            blocks: Vec::new(),
+            blocks: Vec::with_capacity(lines / 10 + 1),
             variables: Vec::new(),
             declared_ranges: Vec::new(),
             debug: None,
@@ -84,9 +85,9 @@ impl<'m> BodyReader<'m> {
             types: TypeReader::new(&outline.types),
             function,
             return_type: Type::Void,
-            locals: Names::new(cursor.text()),
-            references: References::default(),
-            leaves: HashMap::default(),
+            locals: Names::new(cursor.text(), lines),
+            references: References::new(lines),
+            leaves: HashMap::with_capacity((lines / 4).min(LEAVES_EXPECTED)),
             untyped: HashSet::default(),
             nesting: 0,
             successors: None,
@@ -97,7 +98,7 @@ impl<'m> BodyReader<'m> {
 
     /// Reads from after the opening brace.
     pub fn body(mut self) -> Parsed<Function> {
-        let mut instructions = Vec::new();
+        let mut instructions = Vec::with_capacity(64);
         while self.function.blocks.is_empty() || self.cursor.peek() != b'}' {
             if self.cursor.eat_word("uselistorder") {
                 self.cursor.skip_line()?;

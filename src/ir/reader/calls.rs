@@ -17,7 +17,7 @@ impl BodyReader<'_> {
         let ty = self.shape()?.ty;
         let mut name = self.cursor;
         let start = name.offset;
-        let intrinsic = if name.eat(b'@') { name.word().strip_prefix(b"llvm.") } else { None };
+        let intrinsic = (name.rest().starts_with(b"@llvm.") && name.eat(b'@')).then(|| &name.word()["llvm.".len()..]);
         if intrinsic.is_some_and(|name| name.starts_with(b"dbg.")) {
             self.debug_record()?;
             self.attributes(Place::AfterCall)?;

@@ -7,13 +7,16 @@ use super::shapes::TypeReader;
 use crate::ir::error::{Parsed, fail};
 use crate::ir::{Function, Global, GlobalId, GlobalKind, Name, Type};
 
+/// Room is reserved by a body's lines, but only for so many, since they may all be blank.
+const MAX_LINES_EXPECTED: u32 = 1 << 20;
+
 /// Reads a global, and its body if it has one.
 pub(super) fn read(outline: &Outline<'_>, id: GlobalId, entry: &Entry<'_>) -> Parsed<(Global, Option<Function>)> {
     match entry.kind {
         EntryKind::Data => Ok((data(outline, entry)?, None)),
         EntryKind::Declaration => Ok((BodyReader::new(outline, id, entry.start, 0).signature(entry)?, None)),
         EntryKind::Definition { lines } => {
-            let mut reader = BodyReader::new(outline, id, entry.start, lines as usize);
+            let mut reader = BodyReader::new(outline, id, entry.start, lines.min(MAX_LINES_EXPECTED) as usize);
             let global = reader.signature(entry)?;
             reader.rest_of_header()?;
             Ok((global, Some(reader.body()?)))

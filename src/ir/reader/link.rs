@@ -38,6 +38,11 @@ struct DistantUse {
 }
 
 impl References {
+    /// With room for a typical function of so many lines.
+    pub fn new(lines: usize) -> Self {
+        Self { labels: Vec::with_capacity(lines / 2), distant: Vec::with_capacity(lines / 2), ..Self::default() }
+    }
+
     pub fn next_label(&self) -> BlockId {
         BlockId(self.labels.len() as u32)
     }

@@ -136,7 +136,8 @@ impl Operation {
 #[inline]
 pub(super) fn flags(cursor: &mut Cursor<'_>) -> Flags {
     let mut flags = Flags::empty();
-    while !cursor.starts_line {
+    // No flag starts as these types do.
+    while !cursor.starts_line && !matches!(cursor.rest(), [b'p' | b'l', ..] | [b'i', b'0'..=b'9', ..]) {
         let word = cursor.word();
         flags |= match word {
             b"nsw" | b"nusw" => Flags::NSW,

@@ -42,7 +42,7 @@ impl<'t> Outline<'t> {
         let mut outline = Self {
             text,
             entries: Vec::new(),
-            globals: Names::new(text.as_bytes()),
+            globals: Names::new(text.as_bytes(), 0),
             types: TypeTable::new(text.as_bytes()),
             attribute_groups: Numbered::default(),
             metadata: Numbered::default(),

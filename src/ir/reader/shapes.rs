@@ -84,7 +84,7 @@ impl<'t> TypeTable<'t> {
     pub fn new(text: &'t [u8]) -> Self {
         Self {
             layout: DataLayout::default(),
-            names: Names::new(text),
+            names: Names::new(text, 0),
             definitions: Vec::new(),
             resolved: Vec::new(),
             members: Vec::new(),
@@ -149,7 +149,15 @@ impl<'m> TypeReader<'m> {
 
     #[inline]
     pub fn read(&mut self, cursor: &mut Cursor<'_>) -> Parsed<Shape> {
-        self.nested(cursor, 0)
+        // Most types are one of three, and have no suffix.
+        let ty = match cursor.rest() {
+            [b'p', b't', b'r', b' ', b'%' | b'@', ..] | [b'p', b't', b'r', b',', ..] => self.table.layout.pointer(0),
+            [b'i', b'3', b'2', b' ', b'%' | b'0'..=b'9', ..] | [b'i', b'3', b'2', b',', ..] => Type::int(32),
+            [b'i', b'6', b'4', b' ', b'%' | b'0'..=b'9', ..] | [b'i', b'6', b'4', b',', ..] => Type::int(64),
+            _ => return self.nested(cursor, 0),
+        };
+        cursor.advance(3);
+        Ok(ty.into())
     }
 
     fn nested(&mut self, cursor: &mut Cursor<'_>, depth: u32) -> Parsed<Shape> {
