@@ -2,9 +2,10 @@
 
 #![no_main]
 
+mod mutate;
 mod thread;
 
-use libfuzzer_sys::{Corpus, fuzz_target};
+use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target, fuzzer_mutate};
 use scopkit::{Module, Options, analyze};
 
 fuzz_target!(init: thread::keep_rayon_here(), |bytes: &[u8]| -> Corpus {
@@ -16,4 +17,18 @@ fuzz_target!(init: thread::keep_rayon_here(), |bytes: &[u8]| -> Corpus {
         assert!(function.loops.iter().filter_map(|verdict| verdict.scop).all(|scop| scop < function.scops.len()));
     }
     Corpus::Keep
+});
+
+fuzz_mutator!(|bytes: &mut [u8], size: usize, max_size: usize, seed: u32| {
+    const TRIES: usize = 20;
+    let mut random = fastrand::Rng::with_seed(seed.into());
+    let is_usable = |text: &Vec<u8>| text.len() <= max_size && Module::parse(String::from_utf8_lossy(text)).is_ok();
+    let tries = if random.u8(..8) == 0 { 0 } else { TRIES };
+    match (0..tries).filter_map(|_| mutate::swap_token(&bytes[..size], &mut random)).find(is_usable) {
+        Some(text) => {
+            bytes[..text.len()].copy_from_slice(&text);
+            text.len()
+        }
+        None => fuzzer_mutate(bytes, size, max_size),
+    }
 });

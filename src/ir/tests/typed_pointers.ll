@@ -1,7 +1,7 @@
 ; The syntax of LLVM 7 to 14, for a 32-bit big-endian target.
 target datalayout = "E-p:32:32-i64:32-f64:32"
 
-%list = type { [2 x %node]*, void (%list)*, i64 }
+%list = type { [2 x %node]*, void (%node*)*, i64 }
 %node = type { i8, %list }
 
 @rows = common global [4 x [8 x i32]] zeroinitializer
