@@ -77,10 +77,8 @@ pub(super) fn node_items(text: &str, offset: u32) -> impl Iterator<Item = Cursor
     let mut is_first = true;
     std::iter::from_fn(move || {
         let mut item = next.take()?;
-        if !std::mem::take(&mut is_first) && !(item.skip_item().is_ok() && item.eat(b',')) {
-            return None;
-        }
-        next = Some(item);
+        let is_item = std::mem::take(&mut is_first) || (item.skip_item().is_ok() && item.eat(b','));
+        next = is_item.then_some(item);
         next
     })
 }
