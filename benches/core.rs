@@ -20,7 +20,7 @@ const QUERIES: usize = 100_000;
 const PLAIN_QUERIES: usize = 100;
 
 fn main() {
-    let shapes: [(_, fn(usize) -> String); 3] = [("chain", chain), ("ladder", ladder), ("nest", nest)];
+    let shapes = [("chain", chain as fn(usize) -> String), ("ladder", ladder), ("nest", nest)];
     let modules = shapes.map(|(name, shape)| (name, SIZES.map(|blocks| module(&shape(blocks)))));
 
     println!(

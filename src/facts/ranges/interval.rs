@@ -72,10 +72,6 @@ impl Interval {
         self.signed_parts().reduce(hull)
     }
 
-    pub fn single(self) -> Option<i128> {
-        self.signed_bounds().filter(|(low, high)| low == high).map(|(low, _)| low)
-    }
-
     pub fn union(self, other: Self) -> Self {
         Self([0, 1].map(|half| hull(self.0[half], other.0[half])))
     }
