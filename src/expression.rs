@@ -57,3 +57,68 @@ pub enum Operator {
     UMin,
     UMax,
 }
+
+impl Expression {
+    fn leaf(op: Operator, ty: String) -> Self {
+        Self { op, ty, value: None, name: None, args: Vec::new() }
+    }
+
+    /// A number modulo `2^bits`. One beyond 64 bits is put together from its halves.
+    pub(crate) fn constant(bits: u32, number: i128) -> Self {
+        let spare = 128u32.saturating_sub(bits);
+        let number = number << spare >> spare;
+        match i64::try_from(number) {
+            Ok(value) => Self { value: Some(value), ..Self::leaf(Operator::Const, format!("i{bits}")) },
+            Err(_) => {
+                let high = Self::constant(bits, number >> 62).with(Operator::Shl, Self::constant(bits, 62));
+                high.with(Operator::Add, Self::constant(bits, number & ((1 << 62) - 1)))
+            }
+        }
+    }
+
+    pub(crate) fn named(ty: String, name: String) -> Self {
+        Self { name: Some(name), ..Self::leaf(Operator::Value, ty) }
+    }
+
+    pub(crate) fn unary(self, op: Operator, ty: String) -> Self {
+        Self { args: vec![self], ..Self::leaf(op, ty) }
+    }
+
+    /// A binary operation in this expression's type.
+    pub(crate) fn with(mut self, op: Operator, other: Self) -> Self {
+        if self.op == op && matches!(op, Operator::Add | Operator::Mul) {
+            self.args.push(other);
+            return self;
+        }
+        let ty = self.ty.clone();
+        Self { args: vec![self, other], ..Self::leaf(op, ty) }
+    }
+
+    pub(crate) fn is_pointer(&self) -> bool {
+        self.ty == "ptr"
+    }
+
+    pub(crate) fn bits(&self) -> u32 {
+        self.ty.strip_prefix('i').and_then(|bits| bits.parse().ok()).unwrap_or(64)
+    }
+
+    /// The same value as an integer of another width. `extension` says how to widen it.
+    pub(crate) fn resized(self, bits: u32, extension: Operator) -> Self {
+        let integer = if self.is_pointer() { self.unary(Operator::PtrToInt, "i64".into()) } else { self };
+        match integer.bits().cmp(&bits) {
+            std::cmp::Ordering::Equal => integer,
+            std::cmp::Ordering::Less => integer.unary(extension, format!("i{bits}")),
+            std::cmp::Ordering::Greater => integer.unary(Operator::Trunc, format!("i{bits}")),
+        }
+    }
+
+    pub(crate) fn into_integer(self) -> Self {
+        let bits = self.bits();
+        self.resized(bits, Operator::ZExt)
+    }
+
+    /// The number of nodes.
+    pub(crate) fn size(&self) -> usize {
+        1 + self.args.iter().map(Self::size).sum::<usize>()
+    }
+}

@@ -44,7 +44,7 @@ impl<T> Assumptions<T> {
     pub fn exclude(&mut self, space: &mut Space, violation: &Violation, guards: Guards, tag: T) {
         let set = violation.set();
         let is_trip_count = |guard: &Linear| guard.terms().iter().any(|term| term.1 > 0) && guard.constant > -256;
-        let is_negative = |constraint: &&Linear| matches!(constraint.terms(), [(_, -1)]) && constraint.constant == -1;
+        let is_negative = |constraint: &&Linear| matches!(constraint.terms(), [(_, -1)]) && constraint.constant < 0;
         let sole_cause = match (&violation.causes[..], set.constraints()) {
             (_, [only]) => Some(only),
             ([], all) => all.iter().find(is_negative),

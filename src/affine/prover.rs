@@ -19,18 +19,25 @@ impl Violation {
         self.causes.is_empty()
     }
 
-    /// Whether ruling it out would leave some size no more than 1, as in no run that matters.
-    pub fn is_trivialising(&self) -> bool {
-        let is_tiny = |cause: &Linear| cause.terms().iter().all(|term| term.1 > 0) && cause.constant >= -2;
-        self.causes.iter().all(is_tiny)
-    }
-
     pub fn set(&self) -> Conjunction {
         self.causes.iter().chain(&self.guards).cloned().collect()
     }
 }
 
 impl Space {
+    /// Whether ruling a violation out would also rule out the runs that matter, by leaving some size at most 1.
+    pub fn is_trivialising(&self, violation: &Violation) -> bool {
+        let is_far_fetched = |c: &Linear| c.constant < 0 && (c.is_extreme() || c.terms().iter().all(|term| term.1 < 0));
+        let is_outweighed = |cause: &Linear, small: Var| {
+            let is_multiple =
+                |var| matches!(self.kind(var), VarKind::Product(product) if product.factors().contains(&small));
+            cause.terms().iter().any(|&(var, scale)| scale > 0 && is_multiple(var))
+        };
+        let is_usual =
+            |c: &Linear| c.constant >= -2 && c.terms().iter().all(|term| term.1 > 0 || is_outweighed(c, term.0));
+        violation.causes.iter().all(is_usual) && !violation.guards.iter().any(is_far_fetched)
+    }
+
     /// Parameter values outside which `goal >= 0` holds all over `domain`: none if it is proven.
     /// `None` if the prover cannot tell.
     pub fn violations(&mut self, domain: &Conjunction, goal: &Poly) -> Option<Vec<Violation>> {

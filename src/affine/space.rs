@@ -97,7 +97,7 @@ impl Interval {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct VarInfo {
     kind: VarKind,
     /// The depth of the innermost loop that changes it; 0 for a parameter.
@@ -109,7 +109,7 @@ struct VarInfo {
 }
 
 /// The variables of one region. Equal definitions share a variable.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Space {
     vars: Vec<VarInfo>,
     by_kind: FxHashMap<VarKind, Var>,
@@ -139,6 +139,15 @@ impl Space {
         })
     }
 
+    /// A copy for work that must not be cut short by what was spent before.
+    pub fn with_fresh_budget(&self) -> Self {
+        Self { work_left: u64::MAX.into(), ..self.clone() }
+    }
+
+    pub fn find(&self, kind: &VarKind) -> Option<Var> {
+        self.by_kind.get(kind).copied()
+    }
+
     pub fn vars(&self) -> impl Iterator<Item = Var> + use<> {
         (0..self.vars.len() as u32).map(Var)
     }
@@ -163,6 +172,10 @@ impl Space {
         !poly.is_overflowed() && poly.vars().all(|var| self.depth(var) == 0)
     }
 
+    pub fn varies(&self, monomial: &Monomial) -> bool {
+        monomial.factors().iter().any(|&var| self.depth(var) > 0)
+    }
+
     /// Whether `var`, or a variable under its floors, passes `test`.
     pub fn involves(&self, var: Var, test: &impl Fn(Var) -> bool) -> bool {
         test(var) || matches!(self.kind(var), VarKind::Floor(form, _) if form.vars().any(|v| self.involves(v, test)))
@@ -176,6 +189,10 @@ impl Space {
     pub fn spend(&self, steps: usize) -> bool {
         self.work_left.set(self.work_left.get().saturating_sub(steps as u64));
         !self.is_exhausted()
+    }
+
+    pub fn work_left(&self) -> u64 {
+        self.work_left.get()
     }
 
     pub fn is_exhausted(&self) -> bool {

@@ -1,17 +1,27 @@
 //! The facade: from a module to its verdicts and models. Knows nothing of files or terminals.
 
 mod drawing;
+mod function;
 mod options;
 mod parallelism;
 mod report;
+mod search;
 mod sketch;
+mod survey;
 mod timings;
+mod verdicts;
+mod versions;
 
 pub use options::Options;
 pub use report::{FileReport, FunctionReport, Location, LoopReport, LoopStatus, LoopVersion, Reason, Report};
 pub use sketch::Sketch;
 pub use timings::Timings;
 
+use rayon::prelude::*;
+
+use self::function::Analysis;
+use crate::affine::NamedConstraint;
+use crate::detect::Settings;
 use crate::ir::Module;
 
 /// Finds and models the SCoPs of every function, in parallel on the current rayon pool.
@@ -34,6 +44,20 @@ pub fn analyze_timed(
     options: &Options,
     wanted: impl Fn(&str) -> bool + Sync,
 ) -> (Vec<FunctionReport>, Timings) {
-    let _ = (module, options, wanted);
-    (Vec::new(), Timings::default())
+    let context =
+        options.context.iter().flat_map(|text| NamedConstraint::parse_all(text).unwrap_or_default()).collect();
+    let settings =
+        Settings { exact: options.exact, keep_going: options.keep_going, context, max_work: options.max_work };
+    let analysis = Analysis { module, options, settings, timings: Timings::default() };
+    let reports = module.functions.par_iter().with_max_len(1).filter_map(|function| {
+        let global = module.global(function.global);
+        let (name, demangled) = (module.plain_name(global.name).into_owned(), module.demangled(function.global));
+        (wanted(&name) || demangled.as_deref().is_some_and(&wanted)).then(|| {
+            let source = verdicts::location(module, function.debug);
+            let mut report = FunctionReport { name, demangled, line: global.line, source, ..FunctionReport::default() };
+            analysis.fill(function, &mut report);
+            report
+        })
+    });
+    (reports.collect(), analysis.timings)
 }

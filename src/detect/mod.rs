@@ -1,5 +1,28 @@
-//! Finds the regions of a function that can be modelled.
+//! Decides whether a region can be modelled, and learns all that its model needs. Knows nothing of isl.
 
+mod accesses;
+mod arrays;
+mod caution;
 mod codes;
+mod context;
+mod describe;
+mod domains;
+mod evolution;
+mod need;
+mod obligations;
+mod obstacle;
+mod recomputable;
+mod region;
+mod wording;
 
+pub(crate) use arrays::{ArrayShape, Footprint, MemoryAccess};
+use caution::Caution;
+pub(crate) use codes::Code;
 pub use codes::{Explanation, explain, explanations};
+pub(crate) use context::{DetectionContext, Settings};
+pub(crate) use describe::source_name;
+pub(crate) use domains::{DomainId, Step};
+pub(crate) use evolution::Role;
+pub(crate) use obstacle::Obstacle;
+use obstacle::{Cause, Flaw};
+pub(crate) use region::Region;

@@ -1,10 +1,16 @@
 //! What is known about one function, whatever region is being looked at.
 
+mod alias;
 mod conditions;
+mod effects;
 mod flow;
+mod function;
 mod must_execute;
 mod ranges;
 
+pub(crate) use alias::{Provenance, origin};
+pub(crate) use effects::{Effect, Opaque, callee_name, effect, is_intrinsic};
 pub(crate) use flow::Flow;
+pub(crate) use function::FunctionFacts;
 pub(crate) use must_execute::{MustExecute, hands_control_on};
 pub(crate) use ranges::{Poison, Ranges};

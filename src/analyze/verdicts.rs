@@ -1,0 +1,79 @@
+//! Gives each loop its verdict and its reasons.
+
+use rayon::prelude::*;
+
+use super::search::Findings;
+use super::{Location, LoopReport, LoopStatus, Reason, versions};
+use crate::cfg::LoopId;
+use crate::detect::{Code, Obstacle};
+use crate::facts::FunctionFacts;
+use crate::ir::Module;
+use crate::model::{ScopInfo, block_name};
+
+pub(super) fn location(module: &Module, node: Option<u32>) -> Option<Location> {
+    let found = module.source_location(node?).filter(|found| found.line > 0)?;
+    Some(Location { file: found.file, directory: found.directory, line: found.line, column: found.column })
+}
+
+/// The report of every loop, and the models that they point to.
+pub(super) fn reports(
+    facts: &FunctionFacts,
+    findings: Findings,
+    profitable_only: bool,
+) -> (Vec<LoopReport>, Vec<ScopInfo>) {
+    let loops = facts.flow.loops;
+    let mut verdicts = vec![(LoopStatus::Rejected, None, Vec::new()); loops.len()];
+    findings.rejections.into_iter().for_each(|(id, log)| verdicts[id.index()].2 = log);
+    let mut scops = Vec::new();
+    for found in findings.scops {
+        let scop = (!profitable_only || found.affine_loops.len() > 1).then_some(scops.len());
+        for id in found.affine_loops {
+            verdicts[id.index()] = match scop {
+                Some(_) => (LoopStatus::Affine, scop, Vec::new()),
+                None => {
+                    (LoopStatus::Rejected, None, vec![Obstacle::at_end(facts, Code::Unprofitable, loops.header(id))])
+                }
+            };
+        }
+        for (id, obstacle) in found.boxed_loops {
+            verdicts[id.index()] =
+                (scop.map_or(LoopStatus::Rejected, |_| LoopStatus::Approximated), scop, vec![obstacle]);
+        }
+        scops.extend(scop.map(|_| found.model));
+    }
+    let each = verdicts.into_par_iter().zip(versions::group(facts)).enumerate().with_min_len(64);
+    let reports = each.map(|(index, ((status, scop, log), version))| {
+        let id = LoopId(index as u32);
+        let header = &facts.flow.function[loops.header(id)];
+        let first_located =
+            || header.instructions.iter().find_map(|&id| location(facts.flow.module, facts.flow.function[id].debug));
+        LoopReport {
+            header: block_name(facts, loops.header(id)),
+            depth: loops.depth(id),
+            line: header.line,
+            source: location(facts.flow.module, versions::start(facts, id)).or_else(first_located),
+            version,
+            status,
+            scop,
+            reasons: log.iter().map(|obstacle| reason(facts, id, obstacle)).collect(),
+            parallelism: None,
+            reductions: Vec::new(),
+            private: Vec::new(),
+            blocked_by: None,
+        }
+    });
+    (reports.collect(), scops)
+}
+
+fn reason(facts: &FunctionFacts, of_loop: LoopId, obstacle: &Obstacle) -> Reason {
+    let (loops, site, entry) = (facts.flow.loops, &facts.flow.function[obstacle.site], obstacle.code.explanation());
+    let inner = loops.innermost(obstacle.block).filter(|&inner| inner != of_loop && loops.encloses(of_loop, inner));
+    Reason {
+        code: entry.code.into(),
+        message: obstacle.message(facts),
+        line: site.line,
+        source: location(facts.flow.module, site.debug),
+        remedy: Some(entry.remedy.into()),
+        inner_loop: inner.map(|inner| block_name(facts, loops.header(inner))),
+    }
+}

@@ -1,0 +1,234 @@
+//! The bytes that each instruction touches, as offsets from a base.
+
+use std::rc::Rc;
+
+use super::context::Stop;
+use super::evolution::{Sign, Term};
+use super::need::Needs;
+use super::{Cause, Code, DetectionContext, DomainId, Flaw, Obstacle, Step};
+use crate::affine::{Conjunction, Poly, Var, VarKind};
+use crate::facts::{Effect, callee_name, is_intrinsic};
+use crate::ir::{BlockId, Scalar, Type, ValueId};
+
+/// An unknown part of an offset that can reach further is as good as unbounded.
+const MAX_UNKNOWN_BYTES: i128 = 1 << 24;
+
+/// The bytes from `offset` on, wherever `when` holds.
+#[derive(Clone, Debug)]
+pub(super) struct Span {
+    pub when: Conjunction,
+    pub offset: Poly,
+    pub length: Poly,
+}
+
+/// An access, before its array has a shape.
+#[derive(Clone, Debug)]
+pub(super) struct ByteAccess {
+    pub instruction: ValueId,
+    pub pointer: ValueId,
+    pub block: BlockId,
+    pub is_write: bool,
+    pub is_exact: bool,
+    pub domain: DomainId,
+    pub base: Var,
+    /// The type of the value, or of each of its lanes.
+    pub scalar: Option<Scalar>,
+    /// If the access may touch any byte of its array, what made it so.
+    pub spans: Result<Vec<Span>, Cause>,
+}
+
+impl ByteAccess {
+    pub fn spans(&self) -> &[Span] {
+        self.spans.as_deref().unwrap_or_default()
+    }
+
+    pub fn obstacle(&self, cause: Option<Cause>) -> Obstacle {
+        Obstacle { code: Code::NonAffineSubscript, site: self.instruction, block: self.block, cause }
+    }
+}
+
+/// What an instruction says of one of its accesses.
+#[derive(Clone, Copy)]
+struct Operands {
+    pointer: usize,
+    is_write: bool,
+    /// The value that is moved. Without one, operand 2 is the length.
+    data: Option<ValueId>,
+}
+
+impl DetectionContext<'_> {
+    pub(super) fn find_accesses(&mut self) -> Result<Vec<ByteAccess>, Stop> {
+        let (facts, region, mut blocks) = (self.evolution.facts, self.evolution.region, Vec::new());
+        Step::for_each_block(&self.steps, &mut |block, domain, is_certain| blocks.push((block, domain, is_certain)));
+        let mut accesses = Vec::new();
+        for (block, domain, is_certain) in blocks.into_iter().filter(|&(block, ..)| region.contains(block)) {
+            for &id in &facts.flow.function[block].instructions {
+                let read = |pointer, data| Some(Operands { pointer, is_write: false, data });
+                let write = |pointer, data| Some(Operands { pointer, is_write: true, data });
+                let both = match facts.effect(id) {
+                    Effect::Load | Effect::MaskedLoad => [read(0, Some(id)), None],
+                    Effect::Store | Effect::MaskedStore => [write(1, Some(facts.flow.function[id].operands[0])), None],
+                    Effect::Fill => [write(0, None), None],
+                    Effect::Copy => [read(1, None), write(0, None)],
+                    Effect::None | Effect::Opaque(_) => continue,
+                };
+                for operands in both.into_iter().flatten() {
+                    accesses.extend(self.byte_access(id, operands, block, domain, is_certain)?);
+                }
+            }
+        }
+        accesses.retain(|access| !self.invariant_loads.contains(&access.instruction));
+        for at in 0..self.invariant_loads.len() {
+            accesses.extend(self.hoisted_access(self.invariant_loads[at]));
+        }
+        Ok(accesses)
+    }
+
+    fn hoisted_access(&mut self, load: ValueId) -> Option<ByteAccess> {
+        let (value, address) = (&self.evolution.function[load], self.evolution.invariant_address(load)?);
+        let span = Span {
+            when: Conjunction::default(),
+            offset: address.only()?.clone(),
+            length: Poly::number(value.ty.store_size()?.into()),
+        };
+        Some(ByteAccess {
+            instruction: load,
+            pointer: value.operands[0],
+            block: value.block?,
+            is_write: false,
+            is_exact: true,
+            domain: DomainId(0),
+            base: address.base?,
+            scalar: lane_type(value.ty),
+            spans: Ok(vec![span]),
+        })
+    }
+
+    fn byte_access(
+        &mut self,
+        id: ValueId,
+        operands: Operands,
+        block: BlockId,
+        domain: DomainId,
+        is_certain: bool,
+    ) -> Result<Option<ByteAccess>, Stop> {
+        let (facts, function) = (self.evolution.facts, self.evolution.function);
+        let pointer = function[id].operands[operands.pointer];
+        let is_masked = matches!(facts.effect(id), Effect::MaskedLoad | Effect::MaskedStore);
+        let is_scattered = is_masked
+            && callee_name(facts.flow.module, function, id)
+                .is_some_and(|name| is_intrinsic(&name, "masked.gather") || is_intrinsic(&name, "masked.scatter"));
+        let address = match function[pointer].ty.word_bits().filter(|_| !is_scattered) {
+            Some(bits) => {
+                let address = self.evolution.operand(id, operands.pointer);
+                Rc::new(self.evolution.read(&address, bits, Sign::Signed, id))
+            }
+            None => self.evolution.origin(pointer).unwrap_or_default(),
+        };
+        let cause = self.evolution.cause_among(address.vars());
+        let variant_base = Obstacle { code: Code::VariantBase, site: id, block, cause };
+        let Some(base) = address.base else { return self.reject(variant_base).map(|()| None) };
+        let length = match operands.data {
+            Some(data) => Term::number(function[data].ty.store_size().unwrap_or(0).into()),
+            None => {
+                let length = self.evolution.operand(id, 2);
+                self.evolution.read(
+                    &length,
+                    function[function[id].operands[2]].ty.int_bits().unwrap_or(64).min(64),
+                    Sign::Unsigned,
+                    id,
+                )
+            }
+        };
+        let scalar = operands.data.and_then(|data| lane_type(function[data].ty));
+        let spans =
+            if is_scattered { Err(Flaw::Data.of(pointer)) } else { self.spans(&address, &length, domain, pointer) };
+        let is_exact = is_certain && !is_masked && spans.as_ref().is_ok_and(|(_, is_exact)| *is_exact);
+        let mut spans = spans.map(|(spans, _)| spans);
+        if spans.is_ok()
+            && let Err(motive) = self.meet_all(&address.needs.union(&length.needs), domain)
+        {
+            if is_certain {
+                self.retry_wrapping(motive)?;
+            }
+            spans = Err(Flaw::Wraps.of(motive.site));
+        }
+        if spans.is_err() {
+            let root = self.evolution.origin(pointer).filter(|root| root.base == Some(base)).unwrap_or(address);
+            if self.meet_all(&root.needs, domain).is_err() {
+                return self.reject(variant_base).map(|()| None);
+            }
+        }
+        let is_exact = is_exact && spans.is_ok();
+        let access = ByteAccess {
+            instruction: id,
+            pointer,
+            block,
+            is_write: operands.is_write,
+            is_exact,
+            domain,
+            base,
+            scalar,
+            spans,
+        };
+        if self.settings.exact && !is_exact {
+            self.reject(access.obstacle(access.spans.as_ref().err().copied().or(cause)))?;
+        }
+        Ok(Some(access))
+    }
+
+    fn meet_all(&mut self, needs: &Needs, domain: DomainId) -> Result<(), super::need::Motive> {
+        needs.iter().try_for_each(|need| self.meet(need, domain))
+    }
+
+    /// The spans that can occur on a domain, and whether the access touches all their bytes.
+    fn spans(
+        &mut self,
+        address: &Term,
+        length: &Term,
+        domain: DomainId,
+        pointer: ValueId,
+    ) -> Result<(Vec<Span>, bool), Cause> {
+        let (mut spans, mut is_exact) = (Vec::new(), true);
+        for (when, start, size) in self.evolution.pairs(address, length) {
+            let (space, points) = (&self.evolution.space, self.domain(domain));
+            if !when.is_universe() && points.disjuncts().iter().all(|disjunct| space.meet(disjunct, &when).is_none()) {
+                continue;
+            }
+            let cause = self.evolution.cause_among(start.value.vars().chain(size.value.vars()));
+            let is_unknown = |var: &Var| matches!(space.kind(*var), VarKind::Unknown(_));
+            let unknown = start.value.filter(|monomial, _| monomial.factors().iter().any(is_unknown));
+            let reach = space.interval(&unknown);
+            let (min, max) = reach
+                .min
+                .zip(reach.max)
+                .filter(|(min, max)| max - min < MAX_UNKNOWN_BYTES)
+                .ok_or(cause.unwrap_or(Flaw::NotAffine.of(pointer)))?;
+            let (offset, length) = ((&start.value - &unknown).plus(min), size.value.plus(max - min));
+            let is_curved = |poly: &Poly| {
+                poly.is_overflowed()
+                    || poly
+                        .terms()
+                        .iter()
+                        .any(|term| term.0.factors().iter().filter(|&&var| space.depth(var) > 0).count() > 1)
+            };
+            if is_curved(&offset) || is_curved(&length) || length.vars().any(|var| is_unknown(&var)) {
+                return Err(cause.unwrap_or(Flaw::NotAffine.of(pointer)));
+            }
+            is_exact &= cause.is_none();
+            let when = if when.is_universe() { when } else { space.gist(&when, &points.hull()) };
+            if !length.is_zero() {
+                spans.push(Span { when, offset, length });
+            }
+        }
+        Ok((spans, is_exact))
+    }
+}
+
+fn lane_type(ty: Type) -> Option<Scalar> {
+    match ty {
+        Type::Scalar(scalar) => Some(scalar),
+        Type::Vector { element, .. } if element.bits() % 8 == 0 => Some(element),
+        _ => None,
+    }
+}

@@ -1,0 +1,118 @@
+//! Which accesses may meet: bases that are one array, arrays that may overlap, and loads that may be overwritten.
+
+use super::layout::scalar_size;
+use crate::affine::{Conjunction, Formula, gcd};
+use crate::detect::accesses::{ByteAccess, Span};
+use crate::detect::context::Stop;
+use crate::detect::evolution::Role;
+use crate::detect::need::Purpose;
+use crate::detect::{DetectionContext, DomainId};
+use crate::facts::{Provenance, callee_name, is_intrinsic};
+use crate::ir::{Op, ValueId};
+
+/// A field this far beyond the start of a write is taken to follow an array within a struct.
+const MIN_ARRAY_BYTES: i128 = 64;
+
+impl DetectionContext<'_> {
+    /// States the accesses through the end of a range in terms of its start.
+    pub(super) fn join_related_bases(&mut self, accesses: &mut [ByteAccess]) {
+        for (a, b) in std::mem::take(&mut self.evolution.related_bases) {
+            let members = || accesses.iter().filter(|access| access.base == a || access.base == b);
+            let is_used = |base| members().any(|access| access.base == base);
+            if !is_used(a) || !is_used(b) {
+                continue;
+            }
+            let mut distance = self.evolution.distance(a, b, Role::Distance);
+            let (mut end, mut start) = (a, b);
+            if distance.as_var().is_none() {
+                (distance, end, start) = (-&distance, b, a);
+            }
+            let element = members().filter_map(|access| access.scalar.map(scalar_size)).reduce(gcd).unwrap_or(1);
+            let Some(whole) = self.evolution.space.floor(&distance, element).map(|count| count.scaled(element)) else {
+                continue;
+            };
+            let (is_aligned, site) = (self.evolution.space.at_least(&whole, &distance), accesses[0].instruction);
+            if self.ensure(&is_aligned, DomainId(0), &Conjunction::default(), Purpose::Aligned.at(site)) {
+                for access in accesses.iter_mut().filter(|access| access.base == end) {
+                    access.base = start;
+                    access.spans.iter_mut().flatten().for_each(|span| span.offset = &span.offset + &whole);
+                }
+            }
+        }
+    }
+
+    /// Starts again if the region writes what an invariant load reads from the same array.
+    pub(super) fn check_invariant_loads(&mut self, groups: &[Vec<ByteAccess>]) -> Result<(), Stop> {
+        let before = self.next_caution.variant_loads.len();
+        for group in groups.iter().filter(|group| group.iter().any(|access| access.is_write)) {
+            for load in group {
+                if self.invariant_loads.contains(&load.instruction)
+                    && !group.iter().filter(|access| access.is_write).all(|write| self.spares(write, load))
+                {
+                    self.next_caution.variant_loads.push(load.instruction);
+                }
+            }
+        }
+        if self.next_caution.variant_loads.len() > before { Err(Stop::Retry) } else { Ok(()) }
+    }
+
+    fn spares(&mut self, write: &ByteAccess, load: &ByteAccess) -> bool {
+        let field = &load.spans()[0];
+        let spares_field = |span: &Span| {
+            let space = &self.evolution.space;
+            let follows = |late: &Span, early: &Span| space.at_least(&late.offset, &(&early.offset + &early.length));
+            let (after, before) = (follows(span, field), follows(field, span));
+            let is_apart = after.clone().or(before.clone());
+            if self.violations(&is_apart, write.domain, &span.when).is_some_and(|found| found.is_empty()) {
+                return true;
+            }
+            // A member of a struct lies outside that struct's array, which no subscript should leave.
+            let Some(lead) = field.offset.as_constant().map(|at: i128| span.offset.constant() - at) else {
+                return false;
+            };
+            let side: Option<Formula> = if lead > 0 {
+                Some(after)
+            } else {
+                (lead <= -MIN_ARRAY_BYTES && is_member(self, load)).then_some(before)
+            };
+            side.is_some_and(|side| {
+                self.ensure(&side, write.domain, &span.when, Purpose::FieldUntouched.at(load.instruction))
+            })
+        };
+        write.spans.is_ok() && write.spans().iter().all(spares_field)
+    }
+
+    pub(super) fn find_alias_pairs(&mut self) {
+        let (evolution, flow) = (&self.evolution, self.evolution.facts.flow);
+        let sources = self
+            .arrays
+            .iter()
+            .filter_map(|array| evolution.parameters.get(&evolution.space, array.base))
+            .map(|base| base.source);
+        // Stack slots whose lifetimes start or end in the region may share memory.
+        let is_transient = |slot: ValueId| {
+            matches!(flow.function[slot].op, Op::Alloca(_))
+                && evolution.facts.users(slot).iter().any(|&user| {
+                    evolution.is_inside(user)
+                        && callee_name(flow.module, flow.function, user)
+                            .is_some_and(|name| is_intrinsic(&name, "lifetime"))
+                })
+        };
+        let objects: Vec<_> =
+            sources.map(|source| (Provenance::of(flow.module, flow.function, source), is_transient(source))).collect();
+        for (first, second) in
+            (0..objects.len()).flat_map(|first| (first + 1..objects.len()).map(move |second| (first, second)))
+        {
+            let is_apart =
+                objects[first].0.is_apart_from(objects[second].0) && !(objects[first].1 && objects[second].1);
+            if !is_apart && (self.arrays[first].is_written || self.arrays[second].is_written) {
+                self.alias_pairs.push((first, second));
+            }
+        }
+    }
+}
+
+/// Whether a load's address is a member of a struct, as far as the IR still shows, and not an element of an array.
+fn is_member(context: &DetectionContext, load: &ByteAccess) -> bool {
+    matches!(&context.evolution.function[load.pointer].op, Op::Gep(gep) if gep.offset != 0 || gep.scales[..] == [1])
+}

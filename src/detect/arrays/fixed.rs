@@ -1,0 +1,195 @@
+//! Dimensions of constant size, and the footprint of each access.
+//!
+//! These never cost exactness: an access that may cross a row is stated as the elements whose flat offsets it covers.
+
+use super::hints::Hints;
+use super::layout::{Cell, Extent, Layout, ratio};
+use super::{ArrayShape, Footprint};
+use crate::affine::{Formula, Interval, Linear, Monomial, Poly, Space, VarKind};
+use crate::detect::DetectionContext;
+use crate::detect::need::Purpose;
+
+/// Whether a coefficient or a constant that falls short of a stride may count as one step less a little.
+#[derive(Clone, Copy)]
+struct Rounding {
+    coefficients: bool,
+    constant: bool,
+}
+
+impl DetectionContext<'_> {
+    /// The constant strides between the parametric ones and the element's, outermost first.
+    pub(super) fn fixed_strides(&mut self, layout: &Layout) -> Vec<i128> {
+        let hints: Vec<_> =
+            layout.group.iter().map(|access| Hints::of(self.evolution.function, access.pointer)).collect();
+        let typed = nested(layout, hints.iter().flat_map(|hints| &hints.typed));
+        if !typed.is_empty() {
+            return typed;
+        }
+        // A product alone is weak evidence, so it must be proven to separate two parts that both vary.
+        let mut multiplied = nested(layout, hints.iter().flat_map(|hints| &hints.multiplied));
+        multiplied.retain(|&stride| {
+            let space = &self.evolution.space;
+            let has_part = |cell: &Cell, is_outer: bool| {
+                cell.rest.terms().iter().any(|term| space.varies(&term.0) && (term.1 % stride == 0) == is_outer)
+            };
+            layout.cells.iter().any(|cell| has_part(cell, true) && has_part(cell, false))
+                && layout
+                    .cells
+                    .iter()
+                    .all(|cell| self.within_rows(layout, cell, &[stride, layout.element], false).is_some())
+        });
+        multiplied
+    }
+
+    /// The first subscript in each of the dimensions with these strides, if the cell stays within its rows.
+    fn within_rows(&mut self, layout: &Layout, cell: &Cell, strides: &[i128], may_assume: bool) -> Option<Vec<Poly>> {
+        let (access, Extent::Bytes(length)) = (&layout.group[cell.access], &cell.extent) else { return None };
+        let starts_at_constant = cell.rest.vars().all(|var| self.evolution.space.depth(var) > 0);
+        let mut candidates: Vec<Vec<Poly>> = Vec::new();
+        for (coefficients, constant) in
+            [false, true].into_iter().flat_map(|it| [(it, !starts_at_constant), (it, starts_at_constant)])
+        {
+            let subscripts = split(&cell.rest, strides, Rounding { coefficients, constant });
+            if candidates.contains(&subscripts) {
+                continue;
+            }
+            let formula = fits_rows(&self.evolution.space, &subscripts, strides, length);
+            if formula == Formula::TRUE
+                || self.violations(&formula, access.domain, &cell.when).is_some_and(|found| found.is_empty())
+            {
+                return Some(subscripts);
+            }
+            candidates.push(subscripts);
+        }
+        let motive = Purpose::WithinRow.at(access.instruction);
+        candidates.into_iter().filter(|_| may_assume).find(|subscripts| {
+            let formula = fits_rows(&self.evolution.space, subscripts, strides, length);
+            self.ensure(&formula, access.domain, &cell.when, motive)
+        })
+    }
+
+    pub(super) fn footprint(&mut self, layout: &Layout, shape: &ArrayShape, cell: &Cell) -> Option<Footprint> {
+        let mut footprint = Footprint { when: cell.when.clone(), subscripts: Vec::new() };
+        let length = match &cell.extent {
+            Extent::Bytes(length) => length,
+            Extent::Rows { dimension, count } => {
+                cell.indices[..*dimension]
+                    .iter()
+                    .try_for_each(|index| self.push_run(&mut footprint, index, &Poly::number(1)))?;
+                self.push_run(&mut footprint, &cell.indices[*dimension], count)?;
+                return self.anywhere_from(shape, footprint);
+            }
+        };
+        cell.indices.iter().try_for_each(|index| self.push_run(&mut footprint, index, &Poly::number(1)))?;
+        let strides: Vec<i128> = shape.strides[cell.indices.len()..].iter().filter_map(Poly::as_constant).collect();
+        let Some((&element, rows)) = strides.split_last() else { return Some(footprint) };
+        let access = &layout.group[cell.access];
+        let may_assume = access.is_exact && access.scalar.is_some() && !rows.is_empty() && {
+            let hints = Hints::of(self.evolution.function, access.pointer);
+            rows.iter().any(|stride| hints.aligned.contains(stride))
+        };
+        let subscripts = match rows {
+            [] => Some(vec![cell.rest.divided(element)]),
+            _ => self.within_rows(layout, cell, &strides, may_assume),
+        };
+        if let Some((last, outer)) = subscripts.as_deref().and_then(<[Poly]>::split_last) {
+            outer.iter().try_for_each(|index| self.push_run(&mut footprint, index, &Poly::number(1)))?;
+            return self.push_run(&mut footprint, last, &length.divided(element)).map(|()| footprint);
+        }
+        let first = self.subscript(footprint.subscripts.len());
+        footprint.subscripts.push(first);
+        footprint = self.anywhere_from(shape, footprint)?;
+        let space = &mut self.evolution.space;
+        let steps = footprint.subscripts[cell.indices.len()..].iter().zip(&strides);
+        let beyond = steps.fold(-&cell.rest, |sum, (subscript, &stride)| &sum + &space.poly(subscript).scaled(stride));
+        footprint.when.push(space.constraint(&beyond)?);
+        footprint.when.push(space.constraint(&(length - &beyond).plus(-element))?);
+        Some(footprint)
+    }
+
+    fn subscript(&mut self, dimension: usize) -> Linear {
+        Linear::var(self.evolution.space.var(
+            VarKind::Subscript(dimension as u32),
+            Space::INNERMOST,
+            Interval::default(),
+        ))
+    }
+
+    /// Adds a dimension in which `count` elements from `first` on are touched.
+    fn push_run(&mut self, footprint: &mut Footprint, first: &Poly, count: &Poly) -> Option<()> {
+        if count.as_constant() == Some(1) {
+            footprint.subscripts.push(self.evolution.space.linear(first)?);
+            return Some(());
+        }
+        let (subscript, space) = (self.subscript(footprint.subscripts.len()), &mut self.evolution.space);
+        let beyond = &space.poly(&subscript) - first;
+        footprint.when.push(space.constraint(&beyond)?);
+        footprint.when.push(space.constraint(&(count - &beyond).plus(-1))?);
+        footprint.subscripts.push(subscript);
+        Some(())
+    }
+
+    /// Lets each further dimension take all its values.
+    pub(super) fn anywhere_from(&mut self, shape: &ArrayShape, mut footprint: Footprint) -> Option<Footprint> {
+        if footprint.subscripts.is_empty() {
+            footprint.subscripts.push(self.subscript(0));
+        }
+        for dimension in footprint.subscripts.len()..shape.strides.len() {
+            self.push_run(&mut footprint, &Poly::default(), &shape.size(dimension)?)?;
+        }
+        Some(footprint)
+    }
+}
+
+impl ArrayShape {
+    /// The size of a dimension other than the first, if the strides imply one.
+    pub fn size(&self, dimension: usize) -> Option<Poly> {
+        ratio(&self.strides[dimension.checked_sub(1)?], &self.strides[dimension])
+    }
+}
+
+/// Those of the strides that each hold a whole number of the next, outermost first.
+fn nested<'s>(layout: &Layout, strides: impl Iterator<Item = &'s i128>) -> Vec<i128> {
+    let row = layout.strides.last().map_or(0, Poly::content);
+    let mut strides: Vec<_> = strides
+        .copied()
+        .filter(|&it| it > layout.widest && it < 1 << 48 && it % layout.element == 0 && row % it == 0)
+        .collect();
+    strides.retain(|&stride| {
+        layout.strides.is_empty()
+            || layout.cells.iter().any(|cell| cell.rest.terms().iter().any(|term| term.1 % stride == 0))
+    });
+    strides.sort_unstable_by(|a, b| b.cmp(a));
+    strides.dedup_by(|next, kept| *kept % *next != 0 || kept == next);
+    strides
+}
+
+/// Divides an offset by each stride in turn. The last divides all its terms.
+fn split(offset: &Poly, strides: &[i128], rounding: Rounding) -> Vec<Poly> {
+    let mut rest = offset.clone();
+    let subscript = |&stride: &i128| {
+        let steps = rest.filter_map(|&(monomial, coefficient)| {
+            let nearest = (coefficient + stride / 2).div_euclid(stride);
+            Some((
+                monomial,
+                match monomial == Monomial::ONE {
+                    true if rounding.constant => nearest,
+                    true => coefficient.div_euclid(stride),
+                    false if rounding.coefficients || coefficient.abs() >= stride => nearest,
+                    false => 0,
+                },
+            ))
+        });
+        rest = &rest - &steps.scaled(stride);
+        steps
+    };
+    strides.iter().map(subscript).collect()
+}
+
+fn fits_rows(space: &Space, subscripts: &[Poly], strides: &[i128], length: &Poly) -> Formula {
+    (1..strides.len()).fold(Formula::TRUE, |all, at| {
+        let count = if at + 1 == strides.len() { length.divided(strides[at]) } else { Poly::number(1) };
+        let room = (-&(&subscripts[at] + &count)).plus(strides[at - 1] / strides[at]);
+        all.and(space.at_least_zero(subscripts[at].clone())).and(space.at_least_zero(room))
+    })
+}

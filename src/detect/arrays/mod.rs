@@ -1,0 +1,124 @@
+//! Groups accesses into arrays, gives each array its dimensions, and each access its subscripts.
+
+mod aliasing;
+mod fixed;
+mod hints;
+mod layout;
+mod rows;
+mod strides;
+
+use self::layout::Layout;
+use super::accesses::ByteAccess;
+use super::context::Stop;
+use super::{DetectionContext, Flaw};
+use crate::affine::{Conjunction, Linear, Poly, Var};
+use crate::ir::{Scalar, ValueId};
+
+/// An array. Element `[i, j]` is at byte `base + origin + i * strides[0] + j * strides[1]`.
+#[derive(Clone, Debug)]
+pub(crate) struct ArrayShape {
+    pub base: Var,
+    pub origin: Poly,
+    pub element_size: i128,
+    /// The type of all its loads and stores, if they agree and fill one element.
+    pub scalar: Option<Scalar>,
+    pub strides: Vec<Poly>,
+    pub is_written: bool,
+}
+
+/// What one instruction reads or writes, in one region's terms.
+#[derive(Clone, Debug)]
+pub(crate) struct MemoryAccess {
+    pub array: usize,
+    pub is_write: bool,
+    pub is_exact: bool,
+    pub footprints: Vec<Footprint>,
+}
+
+/// Some elements. A dimension in which there are several has a subscript variable, which `when` constrains.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Footprint {
+    pub when: Conjunction,
+    pub subscripts: Vec<Linear>,
+}
+
+impl DetectionContext<'_> {
+    pub(super) fn find_arrays(&mut self, mut accesses: Vec<ByteAccess>) -> Result<(), Stop> {
+        self.join_related_bases(&mut accesses);
+        let mut groups: Vec<Vec<ByteAccess>> = Vec::new();
+        let mut group_of = rustc_hash::FxHashMap::<Var, usize>::default();
+        for access in accesses {
+            let at = *group_of.entry(access.base).or_insert_with(|| {
+                groups.push(Vec::new());
+                groups.len() - 1
+            });
+            groups[at].push(access);
+        }
+        self.check_invariant_loads(&groups)?;
+        groups.into_iter().try_for_each(|group| self.add_array(group))?;
+        self.accesses.values_mut().for_each(|both| both.sort_by_key(|access| access.is_write));
+        self.find_alias_pairs();
+        Ok(())
+    }
+
+    /// Tries parametric dimensions, and otherwise approximates the accesses that need them.
+    fn add_array(&mut self, mut group: Vec<ByteAccess>) -> Result<(), Stop> {
+        let strides = strides::parametric(&self.evolution.space, &group);
+        let shaped = strides.and_then(|strides| self.shaped(&group, strides));
+        let (shape, footprints) = match shaped {
+            Some(shaped) => shaped,
+            None => {
+                self.has_shapeless_array = true;
+                for access in &mut group {
+                    let space = &mut self.evolution.space;
+                    let mut fits = |poly: &Poly| space.linear(poly).is_some();
+                    if !access.spans().iter().all(|span| fits(&span.offset) && fits(&span.length)) {
+                        self.approximate(access)?;
+                    }
+                }
+                match self.shaped(&group, Vec::new()) {
+                    Some(shaped) => shaped,
+                    None => return self.reject(group[0].obstacle(Some(Flaw::TooComplex.of(group[0].pointer)))),
+                }
+            }
+        };
+        for (access, footprints) in group.iter().zip(footprints) {
+            let ByteAccess { instruction, is_write, is_exact, .. } = *access;
+            let array = self.arrays.len();
+            self.accesses.entry(instruction).or_default().push(MemoryAccess { array, is_write, is_exact, footprints });
+        }
+        self.arrays.push(shape);
+        Ok(())
+    }
+
+    fn approximate(&mut self, access: &mut ByteAccess) -> Result<(), Stop> {
+        let cause = Flaw::NotAffine.of(access.pointer);
+        (access.is_exact, access.spans) = (false, Err(cause));
+        if self.settings.exact { self.reject(access.obstacle(Some(cause))) } else { Ok(()) }
+    }
+
+    /// The shape with these parametric strides, and the footprints of each access, if all fit it.
+    fn shaped(&mut self, group: &[ByteAccess], strides: Vec<Poly>) -> Option<(ArrayShape, Vec<Vec<Footprint>>)> {
+        let mut layout = Layout::new(&mut self.evolution.space, group, strides)?;
+        self.carry(&mut layout);
+        let row_violations = self.row_violations(&layout)?;
+        self.exclude(&row_violations, self.row_motive(&layout));
+        let fixed = self.fixed_strides(&layout);
+        let mut footprints = vec![Vec::new(); group.len()];
+        let shape = layout.shape(fixed);
+        // Runs come last, by when the assumptions of single elements may prove that they stay within a row.
+        let is_run = |cell: &&layout::Cell| group[cell.access].scalar.is_none();
+        for cell in layout.cells.iter().filter(|cell| !is_run(cell)).chain(layout.cells.iter().filter(is_run)) {
+            footprints[cell.access].push(self.footprint(&layout, &shape, cell)?);
+        }
+        for (at, _) in group.iter().enumerate().filter(|(_, access)| access.spans.is_err()) {
+            footprints[at].push(self.anywhere_from(&shape, Footprint::default())?);
+        }
+        Some((shape, footprints))
+    }
+
+    /// The access of an invariant load.
+    pub fn hoisted(&self, load: ValueId) -> Option<&MemoryAccess> {
+        self.accesses.get(&load)?.first()
+    }
+}

@@ -1,0 +1,38 @@
+//! Finds an array's parametric strides: the invariant factors by which its accesses multiply their counters.
+
+use std::cmp::Reverse;
+
+use crate::affine::{Poly, Space, gcd};
+use crate::detect::accesses::ByteAccess;
+
+const MAX_DIMENSIONS: usize = 8;
+
+/// The strides in bytes, outermost first. `None` if no few strides account for all the factors.
+pub(super) fn parametric(space: &Space, group: &[ByteAccess]) -> Option<Vec<Poly>> {
+    let mut rests: Vec<Poly> = group.iter().flat_map(ByteAccess::spans).map(|span| span.offset.clone()).collect();
+    rests.dedup();
+    let mut strides = Vec::new();
+    while let Some(unit) = outermost_factor(space, &rests) {
+        if strides.len() == MAX_DIMENSIONS {
+            return None;
+        }
+        let parts: Vec<_> = rests.iter().map(|rest| rest.divided_by(&unit)).collect();
+        let scale = parts.iter().fold(0, |divisor, (quotient, _)| gcd(divisor, quotient.content()));
+        strides.push(Some(unit.scaled(scale)).filter(|stride| !stride.is_zero() && !stride.is_overflowed())?);
+        rests = parts.into_iter().map(|(_, remainder)| remainder).collect();
+    }
+    Some(strides)
+}
+
+/// The factor of the highest degree, with coprime coefficients. Of `n` and `n + 1` it is the plainer, so that a
+/// diagonal shares the rows of the other accesses. Of unrelated ones it is that of the outer loop.
+fn outermost_factor(space: &Space, offsets: &[Poly]) -> Option<Poly> {
+    let scaled = offsets.iter().flat_map(|offset| {
+        let products = offset.terms().iter().filter(|term| term.0.degree() > 1).flat_map(|term| term.0.factors());
+        products.filter(|&&var| space.depth(var) > 0).map(|&var| (offset.split(var).0, space.depth(var)))
+    });
+    let factors: Vec<_> = scaled.filter_map(|(factor, depth)| Some((factor.leading()?, factor, depth))).collect();
+    let ((lead, _), ..) = factors.iter().min_by_key(|((lead, _), _, depth)| (Reverse(lead.degree()), *depth))?;
+    let ((_, sign), plainest, _) = factors.iter().filter(|it| it.0.0 == *lead).min_by_key(|it| it.1.terms().len())?;
+    Some(plainest.divided(plainest.content() * sign.signum()))
+}

@@ -1,0 +1,181 @@
+//! The [`DetectionContext`], and the order in which it is filled.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::evolution::Evolution;
+use super::need::NeedId;
+use super::obligations::Deferred;
+use super::{ArrayShape, Caution, Code, DomainId, MemoryAccess, Obstacle, Region, Step};
+use crate::affine::{Conjunction, Formula, Linear, NamedConstraint, Poly, Set};
+use crate::cfg::{LoopId, Node};
+use crate::facts::FunctionFacts;
+use crate::ir::{BlockId, ValueId};
+
+/// How often a region is started again with more caution.
+const MAX_ATTEMPTS: usize = 16;
+
+/// The options that detection obeys.
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub exact: bool,
+    pub keep_going: bool,
+    pub context: Vec<NamedConstraint>,
+    pub max_work: u64,
+}
+
+/// All that was learnt about one region. Nothing in it is shared, because the same instruction may have different
+/// subscripts in another region.
+pub(crate) struct DetectionContext<'a> {
+    pub evolution: Evolution<'a>,
+    /// The region's code, in the original order.
+    pub steps: Vec<Step>,
+    pub domains: Vec<Set>,
+    /// The accesses of each instruction, a read before a write. An array's enter together, once all fit its shape.
+    pub accesses: FxHashMap<ValueId, SmallVec<[MemoryAccess; 1]>>,
+    pub arrays: Vec<ArrayShape>,
+    /// The loads that must be invariant.
+    pub invariant_loads: Vec<ValueId>,
+    /// The arrays that may alias, by index.
+    pub alias_pairs: Vec<(usize, usize)>,
+    pub affine_loops: Vec<LoopId>,
+    /// The loops inside one statement, and what put them there.
+    pub boxed_loops: Vec<(LoopId, Obstacle)>,
+    /// The parameter values that the assumptions allow: those that satisfy the first and lie in the second.
+    pub allowed: (Conjunction, Set),
+    /// Whether accesses that are affine on their own were approximated, as no shape fits them all.
+    pub has_shapeless_array: bool,
+    /// For each loop whose source counts up in steps of 1, that phi and its first value.
+    pub source_counters: FxHashMap<LoopId, (ValueId, Poly)>,
+    pub(super) recomputable: FxHashSet<ValueId>,
+    pub(super) settings: &'a Settings,
+    pub(super) log: Vec<Obstacle>,
+    pub(super) next_caution: Caution,
+    pub(super) domain_of: FxHashMap<Node, DomainId>,
+    /// The loops that could go round twice before the last assumptions were made.
+    pub(super) repeating_loops: Vec<LoopId>,
+    pub(super) deferred: Vec<Deferred>,
+    pub(super) met_needs: FxHashSet<(NeedId, DomainId)>,
+    pub(super) met_formulas: FxHashSet<(Formula, DomainId)>,
+}
+
+/// Why an attempt ends early.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Stop {
+    /// The log says why.
+    Rejected,
+    /// `next_caution` has grown.
+    Retry,
+}
+
+impl<'a> DetectionContext<'a> {
+    /// The context of a region that can be modelled, or else the rejection log, with the root cause first.
+    pub fn detect(
+        facts: &'a FunctionFacts<'a>,
+        region: &'a Region,
+        settings: &'a Settings,
+    ) -> Result<Self, Vec<Obstacle>> {
+        let (mut caution, mut work) = (Caution::default(), settings.max_work);
+        for _ in 0..MAX_ATTEMPTS {
+            let mut context = Self::new(facts, region, settings, caution, work);
+            let outcome = context.fill();
+            match outcome {
+                _ if context.evolution.space.is_exhausted() => break,
+                Err(Stop::Retry) => (caution, work) = (context.next_caution, context.evolution.space.work_left()),
+                Ok(()) if context.log.is_empty() => return Ok(context),
+                _ => return Err(context.log),
+            }
+        }
+        Err(vec![Obstacle::at_end(facts, Code::TooComplex, region.entry())])
+    }
+
+    fn new(
+        facts: &'a FunctionFacts<'a>,
+        region: &'a Region,
+        settings: &'a Settings,
+        caution: Caution,
+        work: u64,
+    ) -> Self {
+        Self {
+            evolution: Evolution::new(facts, region, settings, caution.clone(), work),
+            steps: Vec::new(),
+            domains: Vec::new(),
+            accesses: FxHashMap::default(),
+            arrays: Vec::new(),
+            invariant_loads: Vec::new(),
+            alias_pairs: Vec::new(),
+            affine_loops: Vec::new(),
+            boxed_loops: Vec::new(),
+            allowed: Default::default(),
+            has_shapeless_array: false,
+            source_counters: FxHashMap::default(),
+            recomputable: FxHashSet::default(),
+            settings,
+            log: Vec::new(),
+            next_caution: caution,
+            domain_of: FxHashMap::default(),
+            repeating_loops: Vec::new(),
+            deferred: Vec::new(),
+            met_needs: FxHashSet::default(),
+            met_formulas: FxHashSet::default(),
+        }
+    }
+
+    fn fill(&mut self) -> Result<(), Stop> {
+        self.find_domains()?;
+        let accesses = self.find_accesses()?;
+        self.find_arrays(accesses)?;
+        self.evolution.settle();
+        self.allowed = self.evolution.assumptions.allowed(&self.evolution.space);
+        self.check_that_loops_iterate()?;
+        self.find_recomputable_values();
+        Ok(())
+    }
+
+    /// Logs an obstacle. The attempt goes on only to find more.
+    pub(super) fn reject(&mut self, obstacle: Obstacle) -> Result<(), Stop> {
+        if !self.log.contains(&obstacle) {
+            self.log.push(obstacle);
+        }
+        if self.settings.keep_going { Ok(()) } else { Err(Stop::Rejected) }
+    }
+
+    pub fn domain(&self, id: DomainId) -> &Set {
+        &self.domains[id.0]
+    }
+
+    /// Whether a loop's header can run a second time for some of these parameter values.
+    pub(super) fn can_repeat(&mut self, id: LoopId, domain: DomainId, cases: &Set) -> bool {
+        let second = Linear::at_least(self.evolution.counter(id), 1);
+        let points = self
+            .domain(domain)
+            .disjuncts()
+            .iter()
+            .flat_map(|runs| cases.disjuncts().iter().map(move |case| runs.and(case)));
+        points.into_iter().any(|points| !self.evolution.space.is_empty(&points.with(second.clone())))
+    }
+
+    /// Assumptions must leave real runs in.
+    fn check_that_loops_iterate(&mut self) -> Result<(), Stop> {
+        let Some(&(_, last)) = self.evolution.assumptions.excluded().last() else { return Ok(()) };
+        let (facts, cases) = (self.evolution.facts, self.allowed.1.clone());
+        let unsatisfiable =
+            |block| Obstacle { code: Code::UnsatisfiableAssumptions, site: last.site, block, cause: None };
+        if cases.is_void() || self.evolution.space.is_empty(&self.allowed.0) {
+            return self.reject(unsatisfiable(self.block_in_region(last.site)));
+        }
+        for id in std::mem::take(&mut self.repeating_loops) {
+            let header = facts.flow.loops.header(id);
+            let is_version = || facts.loop_hints(id).properties.iter().any(|hint| hint == "llvm.loop.isvectorized");
+            if !self.can_repeat(id, self.domain_of[&Node::Block(header)], &cases) && !is_version() {
+                return self.reject(Obstacle::at_end(facts, Code::UnsatisfiableAssumptions, header));
+            }
+        }
+        Ok(())
+    }
+
+    fn block_in_region(&self, site: ValueId) -> BlockId {
+        let block = self.evolution.function[site].block.filter(|_| self.evolution.is_inside(site));
+        block.unwrap_or(self.evolution.region.entry())
+    }
+}

@@ -1,0 +1,275 @@
+//! The closed forms of arithmetic, casts and choices.
+
+use std::rc::Rc;
+
+use super::{Evolution, Exact, Piece, Pieces, Sign, Term, Truth};
+use crate::affine::{Interval, Poly};
+use crate::detect::need::Purpose;
+use crate::detect::{Cause, Flaw};
+use crate::expression::Operator;
+use crate::facts::{callee_name, is_intrinsic};
+use crate::ir::{BinaryOp, CastOp, Flags, Op, Predicate, ValueId};
+
+const EXTREMA: [(&str, Operator, Predicate); 4] = [
+    ("smin", Operator::SMin, Predicate::Slt),
+    ("smax", Operator::SMax, Predicate::Sgt),
+    ("umin", Operator::UMin, Predicate::Ult),
+    ("umax", Operator::UMax, Predicate::Ugt),
+];
+
+const CHECKED: [(&str, BinaryOp, Sign); 6] = [
+    ("sadd.with.overflow", BinaryOp::Add, Sign::Signed),
+    ("uadd.with.overflow", BinaryOp::Add, Sign::Unsigned),
+    ("ssub.with.overflow", BinaryOp::Sub, Sign::Signed),
+    ("usub.with.overflow", BinaryOp::Sub, Sign::Unsigned),
+    ("smul.with.overflow", BinaryOp::Mul, Sign::Signed),
+    ("umul.with.overflow", BinaryOp::Mul, Sign::Unsigned),
+];
+
+impl Evolution<'_> {
+    /// The value of any instruction but a load or a phi, from its operands.
+    pub(super) fn operation(&mut self, id: ValueId) -> Result<Term, Cause> {
+        let value = &self.function[id];
+        match value.op {
+            _ if self.bits(id) == 1 && self.is_logic(id) => {
+                let truth = self.computed_truth(id);
+                self.choice(&truth, &Term::number(-1), &Term::number(0), id)
+            }
+            Op::Binary(op) => self.binary(id, op),
+            Op::Cast(cast) => self.cast(id, cast),
+            Op::Gep(ref gep) => self.address(id, gep),
+            Op::Select => {
+                let (truth, then, otherwise) = (self.operand_truth(id, 0), self.operand(id, 1), self.operand(id, 2));
+                self.choice(&truth, &then, &otherwise, id)
+            }
+            Op::Freeze if self.is_inside(id) => Ok(Rc::unwrap_or_clone(self.frozen(|this| this.operand(id, 0)))),
+            Op::ExtractValue(0) => {
+                let (call, op, _) = self.checked_operation(id).ok_or(Flaw::Data.of(id))?;
+                let (a, b) = (self.operand(call, 0), self.operand(call, 1));
+                self.ring(op, &a, &b, Exact::NEITHER, id)
+            }
+            Op::Call(_) => self.intrinsic(id),
+            _ => Err(Flaw::Data.of(id)),
+        }
+    }
+
+    pub(super) fn frozen<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.frozen, true);
+        let result = evaluate(self);
+        self.frozen = before;
+        result
+    }
+
+    pub(super) fn flags(&self, id: ValueId) -> Flags {
+        if self.frozen { Flags::empty() } else { self.function[id].flags }
+    }
+
+    pub(super) fn no_wrap(&self, id: ValueId) -> Exact {
+        Exact { signed: self.flags(id).contains(Flags::NSW), unsigned: self.flags(id).contains(Flags::NUW) }
+    }
+
+    fn binary(&mut self, id: ValueId, op: BinaryOp) -> Result<Term, Cause> {
+        let (mut a, mut b) = (self.operand(id, 0), self.operand(id, 1));
+        match op {
+            BinaryOp::Add | BinaryOp::Sub => self.ring(op, &a, &b, self.no_wrap(id), id),
+            BinaryOp::Or if self.flags(id).contains(Flags::DISJOINT) => {
+                self.ring(BinaryOp::Add, &a, &b, Exact::BOTH, id)
+            }
+            BinaryOp::Mul => {
+                if !self.is_invariant(&a) {
+                    b = self.as_factor(self.function[id].operands[1], b);
+                } else if !self.is_invariant(&b) {
+                    a = self.as_factor(self.function[id].operands[0], a);
+                }
+                self.ring(op, &a, &b, self.no_wrap(id), id)
+            }
+            BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem => self.division(id, op, &a, &b),
+            _ => self.bitwise(id, op, &a, &b),
+        }
+    }
+
+    /// An invariant factor in one piece, so that it can serve as a stride.
+    fn as_factor(&mut self, id: ValueId, term: Rc<Term>) -> Rc<Term> {
+        let is_worthwhile = term.pieces.len() > 1 && self.is_invariant(&term);
+        is_worthwhile.then(|| self.invariant_operation(id)).flatten().map_or(term, Rc::new)
+    }
+
+    /// A sum, a difference or a product. `flags` names the readings under which it cannot wrap.
+    pub(super) fn ring(&mut self, op: BinaryOp, a: &Term, b: &Term, flags: Exact, id: ValueId) -> Result<Term, Cause> {
+        let bits = self.bits(id);
+        let mut pieces = Pieces::new();
+        for (when, left, right) in self.pairs(a, b) {
+            let (value, exact) = (apply(op, &left.value, &right.value), flags.and(left.exact).and(right.exact));
+            pieces.push(match self.with_distances(&value, bits) {
+                Some(folded) => self.piece(when, folded, Exact::NEITHER, bits),
+                None => self.piece(when, value, exact, bits),
+            });
+        }
+        let pieces = self.merged(pieces).ok_or_else(|| self.blame(id, &[a, b]))?;
+        Ok(Term { pieces, base: None, needs: a.needs.union(&b.needs) })
+    }
+
+    /// Changes each piece. `change` gives the new polynomial and its exactness at the width of `id`.
+    pub(super) fn mapped(
+        &mut self,
+        term: &Term,
+        id: ValueId,
+        mut change: impl FnMut(&mut Self, &Piece) -> Option<(Poly, Exact)>,
+    ) -> Result<Term, Cause> {
+        let pieces = term.pieces.iter().map(|piece| {
+            let (value, exact) = change(self, piece)?;
+            Some(self.piece(piece.when.clone(), value, exact, self.bits(id)))
+        });
+        let pieces = pieces.collect::<Option<_>>().and_then(|pieces| self.merged(pieces));
+        Ok(Term { pieces: pieces.ok_or_else(|| self.blame(id, &[term]))?, base: None, needs: term.needs.clone() })
+    }
+
+    fn cast(&mut self, id: ValueId, cast: CastOp) -> Result<Term, Cause> {
+        let source = self.function[id].operands[0];
+        let (from, to) = (self.bits(source), self.bits(id));
+        if from > super::MAX_BITS {
+            return Err(Flaw::Data.of(id));
+        }
+        let term = self.operand(id, 0);
+        match cast {
+            CastOp::Bitcast => Ok(Rc::unwrap_or_clone(term)),
+            CastOp::Trunc => {
+                let kept = self.no_wrap(id);
+                self.mapped(&term, id, |_, piece| Some((piece.value.clone(), piece.exact.and(kept))))
+            }
+            CastOp::PtrToInt if to <= from => {
+                self.mapped(&self.as_integer(&term), id, |_, piece| Some((piece.value.clone(), Exact::NEITHER)))
+            }
+            CastOp::SExt | CastOp::ZExt => {
+                let is_natural = cast == CastOp::ZExt && self.flags(id).contains(Flags::NNEG);
+                let as_signed = cast == CastOp::SExt || (is_natural && !term.is_exact(Sign::Unsigned));
+                let read = self.read(&term, from, if as_signed { Sign::Signed } else { Sign::Unsigned }, id);
+                let exact =
+                    |piece: &Piece| Exact { signed: true, unsigned: cast == CastOp::ZExt || piece.exact.unsigned };
+                self.mapped(&read, id, |_, piece| Some((piece.value.clone(), exact(piece))))
+            }
+            _ => Err(Flaw::Data.of(id)),
+        }
+    }
+
+    fn division(&mut self, id: ValueId, op: BinaryOp, a: &Term, b: &Term) -> Result<Term, Cause> {
+        let bits = self.bits(id);
+        let sign = if matches!(op, BinaryOp::SDiv | BinaryOp::SRem) { Sign::Signed } else { Sign::Unsigned };
+        let is_remainder = matches!(op, BinaryOp::SRem | BinaryOp::URem);
+        let divisor = self.read(b, bits, sign, id);
+        let Some(by) = divisor.only().and_then(Poly::as_constant).filter(|&by| by != 0) else {
+            return Err(self.blame(id, &[a, b]));
+        };
+        let dividend = self.read(a, bits, sign, id).needing(&b.needs);
+        if let Some(cause) = self.cause_among(dividend.vars()).filter(|_| is_remainder && dividend.only().is_some()) {
+            let least = if dividend.is_exact(Sign::Unsigned) { 0 } else { 1 - by.abs() };
+            return Ok(Term::plain(self.unknown(cause, Interval::new(least, by.abs() - 1)), Exact::only(sign)));
+        }
+        let rounded = |this: &mut Self, direction: i128| {
+            this.mapped(&dividend, id, |this, piece| {
+                let whole = this.space.floor(&piece.value.scaled(direction), by.abs())?.scaled(direction);
+                let value =
+                    if is_remainder { &piece.value - &whole.scaled(by.abs()) } else { whole.scaled(by.signum()) };
+                Some((value, Exact::only(sign)))
+            })
+        };
+        let down = rounded(self, 1)?;
+        if dividend.is_exact(Sign::Unsigned) || self.flags(id).contains(Flags::EXACT) {
+            return Ok(down);
+        }
+        let up = rounded(self, -1)?;
+        let is_natural = self.compare(Predicate::Sge, &dividend, &Term::number(0), bits, id);
+        self.choice(&is_natural, &down, &up, id)
+    }
+
+    /// `then` where the condition holds, and `otherwise` elsewhere.
+    pub(super) fn choice(&mut self, truth: &Truth, then: &Term, otherwise: &Term, id: ValueId) -> Result<Term, Cause> {
+        if then == otherwise {
+            return Ok(then.clone());
+        }
+        let given = self.given_at(id);
+        let split = self.space.split(&truth.formula, &given).map_err(|why| self.undecided(&why, id))?;
+        let arms = [(&split.yes, then), (&split.no, otherwise)];
+        let arms: Vec<_> =
+            arms.iter().flat_map(|(set, term)| set.disjuncts().iter().map(|when| (when.clone(), *term))).collect();
+        Ok(self.joined(&arms, &given, id)?.needing(&truth.needs))
+    }
+
+    /// The operator and the operand positions of a minimum or a maximum, as an intrinsic or as a `select`.
+    pub fn extremum(&self, id: ValueId) -> Option<(Operator, [usize; 2])> {
+        let operands = &self.function[id].operands;
+        if let Some(name) = callee_name(self.facts.flow.module, self.function, id).filter(|_| operands.len() == 3) {
+            return EXTREMA.iter().find(|entry| is_intrinsic(&name, entry.0)).map(|entry| (entry.1, [0, 1]));
+        }
+        let test = &self.function[*operands.first().filter(|_| self.function[id].op == Op::Select)?];
+        let Op::ICmp(predicate) = test.op else { return None };
+        let is_same =
+            |a: ValueId, b| a == b || self.function.constant(a).is_some_and(|a| self.function.constant(b) == Some(a));
+        let picks =
+            |first, second| is_same(test.operands[first], operands[1]) && is_same(test.operands[second], operands[2]);
+        let predicate = if picks(0, 1) { predicate } else { picks(1, 0).then(|| predicate.swapped())? };
+        let matches = |strict: Predicate| predicate == strict || predicate == strict.swapped().negated();
+        EXTREMA.iter().find(|entry| matches(entry.2)).map(|entry| (entry.1, [1, 2]))
+    }
+
+    fn intrinsic(&mut self, id: ValueId) -> Result<Term, Cause> {
+        let (bits, data) = (self.bits(id), Flaw::Data.of(id));
+        let name = callee_name(self.facts.flow.module, self.function, id).ok_or(data)?;
+        let is = |family| is_intrinsic(&name, family);
+        let extremum = EXTREMA.iter().find(|entry| is(entry.0));
+        let operands = &self.function[id].operands;
+        let is_known = extremum.is_some() || is("abs") || is("usub.sat") || is("expect");
+        if !is_known || operands.len() < 3 || self.function[operands[0]].ty != self.function[id].ty {
+            return Err(data);
+        }
+        let (a, zero) = (self.operand(id, 0), Term::number(0));
+        if is("expect") {
+            return Ok(Rc::unwrap_or_clone(a));
+        } else if is("abs") {
+            let (is_natural, negated) = (
+                self.compare(Predicate::Sge, &a, &zero, bits, id),
+                self.ring(BinaryOp::Sub, &zero, &a, Exact::NEITHER, id)?,
+            );
+            return self.choice(&is_natural, &a, &negated, id);
+        }
+        let b = self.operand(id, 1);
+        let predicate = extremum.map_or(Predicate::Ugt, |entry| entry.2);
+        if matches!(predicate, Predicate::Ult | Predicate::Ugt) {
+            [&a, &b].into_iter().for_each(|term| self.presume_natural(term, bits, id));
+        }
+        let picks_first = self.compare(predicate, &a, &b, bits, id);
+        if extremum.is_some() {
+            return self.choice(&picks_first, &a, &b, id);
+        }
+        let excess = self.ring(BinaryOp::Sub, &a, &b, Exact::only(Sign::Unsigned), id)?;
+        self.choice(&picks_first, &excess, &zero, id)
+    }
+
+    /// The call, the operation and the reading behind a member of the result of a `with.overflow` intrinsic.
+    pub(super) fn checked_operation(&self, member: ValueId) -> Option<(ValueId, BinaryOp, Sign)> {
+        let call = self.function[member].operands[0];
+        let name = callee_name(self.facts.flow.module, self.function, call)?;
+        let operands = &self.function[call].operands;
+        let is_sound = operands.len() == 3
+            && self.bits(operands[0]) <= 64
+            && self.function[call].block == self.function[member].block;
+        CHECKED.iter().find(|entry| is_sound && is_intrinsic(&name, entry.0)).map(|entry| (call, entry.1, entry.2))
+    }
+
+    /// Requires that `0 <= term < 2^bits`.
+    pub(super) fn require_below(&mut self, term: &mut Term, bits: u32, site: ValueId) {
+        for piece in &term.pieces {
+            let fits = self.space.between(0, &piece.value, (1 << bits) - 1);
+            let formula = (!&self.space.within(&piece.when)).or(fits);
+            self.require(&mut term.needs, formula, Purpose::NoWrap.at(site));
+        }
+    }
+}
+
+pub(super) fn apply(op: BinaryOp, a: &Poly, b: &Poly) -> Poly {
+    match op {
+        BinaryOp::Sub => a - b,
+        BinaryOp::Mul => a * b,
+        _ => a + b,
+    }
+}

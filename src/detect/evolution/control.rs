@@ -1,0 +1,278 @@
+//! When each node of a level runs, and how often each loop iterates.
+
+use std::rc::Rc;
+
+use super::{Evolution, Term, Truth};
+use crate::affine::{Conjunction, Formula, Poly, Set, Split, Undecided};
+use crate::cfg::{Edge, LoopId, Node};
+use crate::detect::need::{Needs, Purpose};
+use crate::detect::{Cause, Flaw};
+use crate::ir::{BlockId, Op, Predicate, ValueId};
+
+/// A switch with more cases is left undecided.
+const MAX_SWITCH_CASES: usize = 64;
+
+/// The branch that keeps something from being known.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::detect) struct Blocked {
+    pub block: BlockId,
+    /// `None` if a loop never ends.
+    pub cause: Option<Cause>,
+}
+
+pub(super) type Outcome<T> = Result<T, Blocked>;
+
+/// A set of runs, relative to the start of a level.
+#[derive(Clone, Debug, Default)]
+pub(in crate::detect) struct Path {
+    pub set: Set,
+    pub needs: Needs,
+}
+
+/// When a block goes to each of its successors.
+#[derive(Debug)]
+pub(in crate::detect) struct Branch {
+    pub ways: Vec<(BlockId, Set)>,
+    pub needs: Needs,
+}
+
+/// A counter's value when its loop is left along one edge.
+#[derive(Debug)]
+pub(super) struct LastIteration {
+    pub cases: Vec<(Conjunction, Poly)>,
+    pub needs: Needs,
+}
+
+impl Evolution<'_> {
+    pub(in crate::detect) fn too_complex(&self, block: BlockId) -> Blocked {
+        Blocked { block, cause: Some(Flaw::TooComplex.of(self.function.terminator(block))) }
+    }
+
+    /// When the block's terminator goes to a successor that passes `is_target`.
+    fn goes_to(&mut self, block: BlockId, is_target: impl Fn(BlockId) -> bool) -> Truth {
+        let (id, successors) = (self.function.terminator(block), &self.function[block].successors);
+        let by_default = is_target(successors[0]);
+        let differs: Truth = match self.function[id].op {
+            Op::Branch if is_target(successors[1]) != by_default => self.operand_truth(id, 0).negated(),
+            Op::Switch => {
+                let (value, bits) = (self.operand(id, 0), self.bits(self.function[id].operands[0]));
+                let mut any = Truth::from(Formula::FALSE);
+                for position in (1..successors.len()).filter(|&position| is_target(successors[position]) != by_default)
+                {
+                    let case = Term::clone(&self.operand(id, position));
+                    let matches = self.compare(Predicate::Eq, &value, &case, bits.min(super::MAX_BITS), id);
+                    any = Truth { formula: any.formula.or(matches.formula), needs: any.needs.union(&matches.needs) };
+                }
+                any
+            }
+            _ => Formula::FALSE.into(),
+        };
+        if by_default { differs.negated() } else { differs }
+    }
+
+    /// The condition under which the block takes no error path, if it has any that a run without undefined
+    /// behaviour could take.
+    pub(in crate::detect) fn check(&mut self, block: BlockId) -> Option<Outcome<Truth>> {
+        let (function, live) = (self.function, self.facts.regions.successors(block));
+        let is_error = |target: BlockId| {
+            let is_bare =
+                function[target].instructions.iter().all(|&id| matches!(function[id].op, Op::Phi(_) | Op::Unreachable));
+            !live.contains(&target) && !is_bare
+        };
+        let successors = &function[block].successors;
+        let has_condition = matches!(function[function.terminator(block)].op, Op::Branch | Op::Switch);
+        if live.len() == successors.len() || !has_condition || !successors.iter().any(|&target| is_error(target)) {
+            return None;
+        }
+        Some(match successors.len() {
+            ..=MAX_SWITCH_CASES => Ok(self.goes_to(block, is_error).negated()),
+            _ => Err(self.too_complex(block)),
+        })
+    }
+
+    /// For a block with several successors.
+    pub(in crate::detect) fn branch(&mut self, block: BlockId) -> Outcome<Rc<Branch>> {
+        if let Some(branch) = self.memo.branches.get(block) {
+            return branch.clone();
+        }
+        let branch = self.decided(block).map(Rc::new);
+        self.memo.branches.put(block, Some(block), branch)
+    }
+
+    fn decided(&mut self, block: BlockId) -> Outcome<Branch> {
+        let (id, targets) = (self.function.terminator(block), self.facts.regions.successors(block));
+        let blocked = |cause| Blocked { block, cause: Some(cause) };
+        if let Some(blocked) = self.caution.boxed(Node::Block(block)) {
+            return Err(blocked);
+        } else if self.is_in_boxed_loop(block) || !matches!(self.function[id].op, Op::Branch | Op::Switch) {
+            return Err(blocked(Flaw::Data.of(id)));
+        } else if self.function[block].successors.len() > MAX_SWITCH_CASES {
+            return Err(self.too_complex(block));
+        }
+        let mut branch = Branch { ways: Vec::new(), needs: Needs::default() };
+        for &target in targets {
+            let truth = self.goes_to(block, |successor| successor == target);
+            let (split, needs) = self
+                .lowered(truth, block)
+                .map_err(|why| blocked(self.undecided(&why, self.function[id].operands[0])))?;
+            branch.needs.add_all(&self.pinned(&needs, Node::Block(block), None));
+            branch.ways.push((target, split.yes));
+            if let [_, other] = *targets {
+                branch.ways.push((other, split.no));
+                break;
+            }
+        }
+        Ok(branch)
+    }
+
+    fn lowered(&mut self, truth: Truth, block: BlockId) -> Result<(Split, Needs), Undecided> {
+        let (site, given) = (self.function.terminator(block), self.given(Node::Block(block)));
+        let truth = self.without_overlap_tests(truth, site);
+        match self.space.split(&truth.formula, &given) {
+            Err(Undecided::NotAffine(_)) => {
+                let truth = self.rescued(truth, site);
+                Ok((self.space.split(&truth.formula, &given)?, truth.needs))
+            }
+            result => Ok((result?, truth.needs)),
+        }
+    }
+
+    /// When a node runs, given that its level has started.
+    pub(in crate::detect) fn path(&mut self, node: Node) -> Outcome<Rc<Path>> {
+        let (regions, mut head) = (&self.facts.regions, node);
+        while self.memo.paths.get(head).is_none()
+            && head != self.region.nodes[0]
+            && let Some(previous) = regions.previous(head)
+        {
+            head = previous;
+        }
+        let block = regions.first_block(head);
+        let path = match self.memo.paths.get(head) {
+            Some(path) if head == node => return path.clone(),
+            Some(path) => path.clone(),
+            None if head == self.region.nodes[0]
+                || head == Node::Block(block) && self.facts.flow.loops.headed_by(block).is_some() =>
+            {
+                Ok(Rc::new(Path { set: Set::universe(), needs: Needs::default() }))
+            }
+            None => {
+                let ways = |this: &mut Self| this.any_of(regions.level(head), regions.ways_in(head), block);
+                let path = self.deeper(ways).unwrap_or_else(|| Err(self.too_complex(block))).map(Rc::new);
+                self.put_path(head, path)
+            }
+        };
+        self.put_path(node, path)
+    }
+
+    /// A loop's own path belongs to the level around it, and so outlasts guesses about its phis.
+    fn put_path(&mut self, node: Node, path: Outcome<Rc<Path>>) -> Outcome<Rc<Path>> {
+        let home = match node {
+            Node::Block(block) => Some(block),
+            Node::Loop(id) => self.facts.flow.loops.parent(id).map(|parent| self.facts.flow.loops.header(parent)),
+        };
+        self.memo.paths.put(node, home, path)
+    }
+
+    fn any_of(&mut self, level: Option<LoopId>, edges: impl Iterator<Item = Edge>, block: BlockId) -> Outcome<Path> {
+        let mut all = Path::default();
+        for edge in edges {
+            let path = self.edge_path(level, edge)?;
+            all.needs.add_all(&path.needs);
+            all.set = all.set.or(&path.set).ok_or_else(|| self.too_complex(block))?;
+        }
+        all.set = self.space.coalesced(all.set);
+        Ok(all)
+    }
+
+    /// When an edge out of one of a level's nodes is taken, given that the level has started.
+    pub(in crate::detect) fn edge_path(&mut self, level: Option<LoopId>, edge: Edge) -> Outcome<Path> {
+        let node = self.facts.regions.holder(level, edge.0);
+        let path = self.path(node)?;
+        if path.set.is_void() {
+            return Ok(Path::clone(&path));
+        }
+        let leaves = self.leaves(node, edge)?;
+        let set = self.space.intersect(&path.set, &leaves.set).ok_or_else(|| self.too_complex(edge.0))?;
+        Ok(Path { set, needs: path.needs.union(&leaves.needs) })
+    }
+
+    /// When a node that runs is left along an edge.
+    pub(in crate::detect) fn leaves(&mut self, node: Node, edge: Edge) -> Outcome<Path> {
+        let regions = &self.facts.regions;
+        Ok(match node {
+            Node::Block(block) if regions.successors(block).len() > 1 => {
+                let branch = self.branch(block)?;
+                let set = branch.ways.iter().find(|way| way.0 == edge.1).map(|way| way.1.clone());
+                Path { set: set.unwrap_or_default(), needs: branch.needs.clone() }
+            }
+            Node::Loop(id) if regions.loop_exits(id).len() > 1 => {
+                let last = self.last_iteration(id, edge)?;
+                Path {
+                    set: self.space.coalesced(last.cases.iter().map(|case| case.0.clone()).collect()),
+                    needs: last.needs.clone(),
+                }
+            }
+            _ => Path { set: Set::universe(), needs: Needs::default() },
+        })
+    }
+
+    /// The values of a loop's counter for which its header runs.
+    pub(in crate::detect) fn iterations(&mut self, id: LoopId) -> Outcome<Rc<Path>> {
+        if let Some(iterations) = self.memo.iterations.get(id) {
+            return iterations.clone();
+        }
+        let header = self.facts.flow.loops.header(id);
+        let iterations = self.deeper(|this| this.counted(id, header)).unwrap_or_else(|| Err(self.too_complex(header)));
+        self.memo.iterations.put(id, Some(header), iterations.map(Rc::new))
+    }
+
+    fn counted(&mut self, id: LoopId, header: BlockId) -> Outcome<Path> {
+        if let Some(blocked) = self.caution.boxed(Node::Loop(id)) {
+            return Err(blocked);
+        }
+        let edges = self.facts.regions.loop_exits(id);
+        let block = edges.first().map_or(header, |edge| edge.0);
+        let site = self.function.terminator(block);
+        let Path { set: exits, mut needs } = self.any_of(Some(id), edges.iter().copied(), block)?;
+        let (counter, given) = (self.counter(id), self.given(Node::Loop(id)));
+        let not_affine = Blocked { block, cause: Some(Flaw::NotAffine.of(self.condition_of(site))) };
+        let iterations = self.space.iterations(counter, &exits).ok_or(not_affine)?;
+        let [runs, endless] = [iterations.runs, iterations.endless].map(|set| -> Set {
+            set.disjuncts().iter().filter(|disjunct| self.space.meet(&given, disjunct).is_some()).cloned().collect()
+        });
+        if runs.is_void() && !endless.is_void() {
+            return Err(Blocked { block, cause: None });
+        }
+        self.require_at(&mut needs, !&self.space.within_any(&endless), Purpose::Termination.at(site), Node::Loop(id));
+        Ok(Path { set: self.space.coalesced_within(runs, &given), needs })
+    }
+
+    fn condition_of(&self, terminator: ValueId) -> ValueId {
+        self.function[terminator].operands.first().copied().unwrap_or(terminator)
+    }
+
+    pub(super) fn last_iteration(&mut self, id: LoopId, edge: Edge) -> Outcome<Rc<LastIteration>> {
+        if let Some(last) = self.memo.last_iterations.get((id, edge)) {
+            return last.clone();
+        }
+        let last = self.iterations(id).and_then(|runs| {
+            let (exit, counter, given) =
+                (self.edge_path(Some(id), edge)?, self.counter(id), self.given(Node::Loop(id)));
+            let mut cases =
+                self.space.last_iteration(counter, &runs.set, &exit.set).ok_or_else(|| self.too_complex(edge.0))?;
+            cases.retain(|case| self.space.meet(&given, &case.0).is_some());
+            let mut kept: Vec<(Conjunction, Poly)> = Vec::new();
+            for case in cases {
+                let covers = |wide: &(Conjunction, Poly), narrow: &(Conjunction, Poly)| {
+                    self.space.is_subset(&given.and(&narrow.0), &wide.0)
+                };
+                if !kept.iter().any(|old| covers(old, &case)) {
+                    kept.retain(|old| !covers(&case, old));
+                    kept.push(case);
+                }
+            }
+            Ok(Rc::new(LastIteration { cases: kept, needs: runs.needs.union(&exit.needs) }))
+        });
+        self.memo.last_iterations.put((id, edge), Some(edge.0), last)
+    }
+}

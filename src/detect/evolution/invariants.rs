@@ -1,0 +1,190 @@
+//! Values that stay fixed while the region runs, and so become parameters.
+
+use super::parameters::{Parameter, Role};
+use super::{Evolution, Exact, Sign, Term};
+use crate::affine::{Interval, Poly, Var};
+use crate::detect::describe::source_name;
+use crate::detect::need::Needs;
+use crate::detect::{Cause, Flaw};
+use crate::expression::{Expression, Operator};
+use crate::facts::Effect;
+use crate::ir::{BinaryOp, CastOp, Op, ValueId};
+use crate::normalize::EntryName;
+
+/// How far the definition of a value before the region is followed.
+pub(super) const MAX_OUTSIDE_DEPTH: u32 = 12;
+const MAX_EXPRESSION_SIZE: usize = 80;
+/// A larger factor suggests a hash, which wraps on purpose.
+const MAX_PLAUSIBLE_FACTOR: u128 = 1 << 24;
+
+impl Evolution<'_> {
+    /// A value from before the region. It is spelled out where that is simple, which relates it to the others.
+    pub(super) fn outside(&mut self, id: ValueId) -> Result<Term, Cause> {
+        let is_expandable = self.bits(id) > 1 && !self.caution.wrapping.contains(&id);
+        let expanded = is_expandable.then(|| self.expanded(|this| this.operation(id).ok())).flatten();
+        if let Some(term) = expanded.as_ref().filter(|term| self.is_simple(term)) {
+            return Ok(term.clone());
+        }
+        (self.named(id).or(expanded))
+            .or_else(|| self.expanded(|this| this.operation(id).ok()))
+            .filter(|term| self.is_invariant(term))
+            .or_else(|| self.expanded(|this| this.invariant_operation(id)))
+            .ok_or(Flaw::Unnamed.of(id))
+    }
+
+    pub(super) fn expanded<T>(&mut self, expand: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        self.outside_depth += 1;
+        let result = (self.outside_depth <= MAX_OUTSIDE_DEPTH).then(|| expand(self)).flatten();
+        self.outside_depth -= 1;
+        result
+    }
+
+    fn is_simple(&self, term: &Term) -> bool {
+        let is_modest = |poly: &Poly| {
+            poly.terms().len() <= 16
+                && poly.terms().iter().all(|t| t.0.degree() == 0 || t.1.unsigned_abs() <= MAX_PLAUSIBLE_FACTOR)
+        };
+        self.is_invariant(term)
+            && term.needs.iter().len() <= 6
+            && (term.base.is_some() || term.only().is_some_and(is_modest))
+    }
+
+    /// The parameter that stands for just this value, if the input can name it on entry.
+    pub(super) fn named(&mut self, id: ValueId) -> Option<Term> {
+        let (module, function) = (self.facts.flow.module, self.function);
+        let local = |id: ValueId, ty| Expression::named(ty, format!("%{}", module.spelling(function[id].name)));
+        let expression = match function[id].op {
+            Op::Global(global) => {
+                Expression::named("ptr".into(), format!("@{}", module.spelling(module.global(global).name)))
+            }
+            _ => match self.facts.normalized.name_on_entry(id, self.region.start)? {
+                EntryName::Value(holder) if function[holder].ty == function[id].ty => local(holder, self.type_name(id)),
+                EntryName::Slot { slot, offset } if self.bits(id) <= 64 => {
+                    let mut address = local(slot, "ptr".into());
+                    if offset != 0 {
+                        address = address.with(Operator::Add, Expression::constant(64, offset.into()));
+                    }
+                    address.unary(Operator::Load, self.type_name(id))
+                }
+                _ => return None,
+            },
+        };
+        let bounds =
+            if self.parameters.find(&expression).is_some() { Interval::default() } else { self.entry_range(id) };
+        Some(self.parameter_term(expression, id, bounds))
+    }
+
+    fn type_name(&self, id: ValueId) -> String {
+        if self.function[id].ty.is_pointer() { "ptr".into() } else { format!("i{}", self.bits(id)) }
+    }
+
+    fn parameter_term(&mut self, expression: Expression, source: ValueId, bounds: Interval) -> Term {
+        if expression.is_pointer() {
+            let base = self.parameter(expression, source, Role::Address, Interval::signed(64));
+            return Term { base: Some(base), ..Term::number(0) };
+        }
+        let var = self.parameter(expression, source, Role::Integer, bounds);
+        Term::plain(Poly::var(var), Exact { signed: true, unsigned: self.space.bounds(var).is_at_least(0) })
+    }
+
+    pub(super) fn parameter(&mut self, expression: Expression, source: ValueId, role: Role, bounds: Interval) -> Var {
+        if let Some(var) = self.parameters.find(&expression) {
+            return var;
+        }
+        let var = self.parameters.add(&mut self.space, Parameter { expression, source, role }, bounds);
+        if !self.vouched.is_empty() {
+            self.learn_vouched();
+        }
+        var
+    }
+
+    /// Takes in each of the user's facts once all that it names are parameters.
+    fn learn_vouched(&mut self) {
+        let integers = self.space.vars().filter_map(|var| Some((self.parameters.get(&self.space, var)?, var)));
+        let names: Vec<_> = integers
+            .filter(|(parameter, _)| parameter.role == Role::Integer)
+            .map(|(parameter, var)| (source_name(self.facts, parameter.source), var))
+            .collect();
+        for fact in std::mem::take(&mut self.vouched) {
+            match fact.resolve(&mut self.space, |sought| names.iter().find(|(name, _)| name == sought).map(|it| it.1)) {
+                Some(constraint) => self.learn(constraint),
+                None => self.vouched.push(fact),
+            }
+        }
+    }
+
+    /// A load from a fixed address. Whether the region writes there is checked once its accesses are known.
+    pub(super) fn invariant_load(&mut self, id: ValueId) -> Result<Term, Cause> {
+        let bits = self.bits(id);
+        if self.facts.effect(id) != Effect::Load || bits > 64 || (bits % 8 != 0 && bits != 1) {
+            return Err(Flaw::Data.of(id));
+        }
+        let address = self.invariant_address(id).ok_or(Flaw::Data.of(id))?;
+        let (base, offset) = address.base.zip(address.only()).ok_or(Flaw::Data.of(id))?;
+        if self.caution.variant_loads.contains(&id) || self.stored_addresses.contains(&self.function[id].operands[0]) {
+            return Err(Flaw::Overwritten.of(id));
+        }
+        let expression = self.parameters.address(&self.space, base, offset).unary(Operator::Load, self.type_name(id));
+        if expression.size() > MAX_EXPRESSION_SIZE {
+            return Err(Flaw::TooComplex.of(id));
+        }
+        let mut term = self.parameter_term(expression, id, Interval::signed(bits)).needing(&address.needs);
+        self.require_invariance(&mut term.needs, id);
+        Ok(term)
+    }
+
+    pub(in crate::detect) fn invariant_address(&mut self, load: ValueId) -> Option<Term> {
+        let address = self.operand(load, 0);
+        self.is_invariant(&address)
+            .then(|| self.read(&address, self.bits(self.function[load].operands[0]), Sign::Signed, load))
+    }
+
+    /// An operation on invariant values that has no simpler form than itself.
+    pub(super) fn invariant_operation(&mut self, id: ValueId) -> Option<Term> {
+        let mut needs = Needs::default();
+        let expression = self.spelled_out(id, &mut needs).filter(|it| it.size() <= MAX_EXPRESSION_SIZE)?;
+        Some(self.parameter_term(expression, id, Interval::signed(self.bits(id))).needing(&needs))
+    }
+
+    fn spelled_out(&mut self, id: ValueId, needs: &mut Needs) -> Option<Expression> {
+        let bits = self.function[id].ty.int_bits()?;
+        let (operator, operands) = match self.function[id].op {
+            Op::Binary(op) => (operator_of(op), [0, 1]),
+            Op::Cast(cast @ (CastOp::ZExt | CastOp::SExt | CastOp::Trunc)) => {
+                let extension = if cast == CastOp::SExt { Operator::SExt } else { Operator::ZExt };
+                return Some(self.operand_expression(id, 0, needs)?.resized(bits, extension));
+            }
+            _ => self.extremum(id)?,
+        };
+        let left = self.operand_expression(id, operands[0], needs)?;
+        Some(left.with(operator, self.operand_expression(id, operands[1], needs)?))
+    }
+
+    fn operand_expression(&mut self, user: ValueId, position: usize, needs: &mut Needs) -> Option<Expression> {
+        let (id, term) = (self.function[user].operands[position], self.operand(user, position));
+        if !self.is_invariant(&term) || term.base.is_some() || !self.space.spend(8) {
+            return None;
+        }
+        let Some(poly) = term.only() else { return self.deeper(|this| this.spelled_out(id, needs))? };
+        needs.add_all(&term.needs);
+        Some(self.parameters.expression(&self.space, poly, self.bits(id)))
+    }
+}
+
+fn operator_of(op: BinaryOp) -> Operator {
+    match op {
+        BinaryOp::Add => Operator::Add,
+        BinaryOp::Sub => Operator::Sub,
+        BinaryOp::Mul => Operator::Mul,
+        BinaryOp::SDiv => Operator::SDiv,
+        BinaryOp::UDiv => Operator::UDiv,
+        BinaryOp::SRem => Operator::SRem,
+        BinaryOp::URem => Operator::URem,
+        BinaryOp::And => Operator::And,
+        BinaryOp::Or => Operator::Or,
+        BinaryOp::Xor => Operator::Xor,
+        BinaryOp::Shl => Operator::Shl,
+        BinaryOp::LShr => Operator::LShr,
+        BinaryOp::AShr => Operator::AShr,
+    }
+}

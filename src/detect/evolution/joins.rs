@@ -1,0 +1,124 @@
+//! Values where paths meet, and after the loops that define them.
+
+use std::iter;
+use std::rc::Rc;
+
+use super::{Evolution, Piece, Pieces, Term};
+use crate::affine::Conjunction;
+use crate::cfg::{Edge, LoopId, Node};
+use crate::detect::need::Needs;
+use crate::detect::{Cause, Flaw};
+use crate::ir::{BlockId, ValueId};
+
+impl Evolution<'_> {
+    pub(super) fn phi(&mut self, id: ValueId) -> Result<Term, Cause> {
+        let block = self.function[id].block.expect("a phi inside the region has a block");
+        match self.facts.flow.loops.headed_by(block) {
+            Some(_) if self.is_in_boxed_loop(block) => Err(Flaw::Recurrence.of(id)),
+            Some(headed) => self.recurrence(id, headed),
+            None => self.arriving(id, Node::Block(block)),
+        }
+    }
+
+    pub(super) fn incoming(&mut self, phi: ValueId, edge: Edge) -> Rc<Term> {
+        let (_, value) =
+            self.function.incoming(phi).find(|(from, _)| *from == edge.0).expect("phis match predecessors");
+        self.term_on(value, edge)
+    }
+
+    /// The value that a phi takes as control enters its node.
+    pub(super) fn arriving(&mut self, id: ValueId, node: Node) -> Result<Term, Cause> {
+        let regions = &self.facts.regions;
+        let ways: Vec<_> = regions.ways_in(node).map(|edge| (edge, self.incoming(id, edge))).collect();
+        if let [(_, first), others @ ..] = &ways[..]
+            && others.iter().all(|(_, term)| term == first)
+        {
+            return Ok(Term::clone(first));
+        }
+        let (mut arms, mut needs) = (Vec::new(), Needs::default());
+        for (edge, term) in &ways {
+            let path = self
+                .edge_path(regions.level(node), *edge)
+                .map_err(|blocked| blocked.cause.unwrap_or(Flaw::NotAffine.of(id)))?;
+            needs.add_all(&path.needs);
+            arms.extend(path.set.disjuncts().iter().map(|when| (when.clone(), &**term)));
+        }
+        // The conditions that all the ways share say nothing about which was taken.
+        let shared = self.path(node).map(|path| (path.set.hull(), path.needs.clone())).unwrap_or_default();
+        let given = self.given(node).and(&shared.0);
+        Ok(self.joined(&arms, &given, id)?.needing(&needs).needing(&shared.1))
+    }
+
+    /// One term out of several, each of which applies on a set.
+    pub(super) fn joined(
+        &mut self,
+        arms: &[(Conjunction, &Term)],
+        given: &Conjunction,
+        id: ValueId,
+    ) -> Result<Term, Cause> {
+        let (mut joined, mut bases) = (Term::default(), Vec::new());
+        for (when, term) in arms {
+            let Some(within) = self.space.meet(given, when) else { continue };
+            for piece in term.pieces.iter().filter(|piece| self.space.meet(&within, &piece.when).is_some()) {
+                joined.pieces.push(Piece { when: self.space.gist(&when.and(&piece.when), given), ..piece.clone() });
+            }
+            if !term.needs.is_empty() {
+                let guard = self.space.within(&self.space.gist(when, given));
+                joined.needs.add_all(&self.guarded(&term.needs, &guard));
+            }
+            if self.cause_among(term.vars()).is_none_or(|cause| cause.flaw != Flaw::Undefined) || term.base.is_some() {
+                bases.push(term.base);
+            }
+        }
+        if bases.iter().any(|&base| base != bases[0]) {
+            return Err(Flaw::NotAffine.of(id));
+        }
+        joined.base = bases.first().copied().flatten();
+        joined.pieces = self.merged(joined.pieces).ok_or(Flaw::TooComplex.of(id))?;
+        Ok(joined)
+    }
+
+    /// A value as control passes along an edge, or within a block if both ends are that block.
+    pub(super) fn term_on(&mut self, id: ValueId, edge: Edge) -> Rc<Term> {
+        let (loops, mut term) = (self.facts.flow.loops, self.term(id));
+        let Some(home) = self.function[id].block.filter(|&home| home != edge.1 && self.region.contains(home)) else {
+            return term;
+        };
+        let around = iter::successors(loops.innermost(home), |&inner| loops.parent(inner));
+        for left in around.take_while(|&inner| !loops.contains(inner, edge.1) && Some(inner) != self.region.level) {
+            term = Rc::new(self.after(&term, left, home, edge, id).unwrap_or_else(|cause| self.opaque(id, cause)));
+        }
+        term
+    }
+
+    /// The value that a term had in the last iteration of a loop.
+    fn after(&mut self, term: &Term, left: LoopId, home: BlockId, edge: Edge, id: ValueId) -> Result<Term, Cause> {
+        let counter = self.counter(left);
+        let mut needs = self.pinned(&term.needs, Node::Block(home), Some(counter));
+        if !self.space.mentions(term.vars(), counter) {
+            return Ok(Term { needs, ..term.clone() });
+        }
+        let exits = self.facts.regions.loop_exits(left);
+        let (dominators, given) = (self.facts.flow.dominators, self.given(Node::Loop(left)));
+        let is_taken =
+            |exit: &&Edge| if exits.contains(&edge) { **exit == edge } else { dominators.dominates(home, exit.0) };
+        let mut pieces = Pieces::new();
+        for &exit in exits.iter().filter(is_taken) {
+            let last =
+                self.last_iteration(left, exit).map_err(|blocked| blocked.cause.unwrap_or(Flaw::NotAffine.of(id)))?;
+            needs.add_all(&last.needs);
+            for ((case, count), piece) in
+                last.cases.iter().flat_map(|case| term.pieces.iter().map(move |piece| (case, piece)))
+            {
+                let when = self.space.substitute_in(&piece.when, counter, count);
+                let (when, value) =
+                    when.zip(self.space.substitute(&piece.value, counter, count)).ok_or(Flaw::NotAffine.of(id))?;
+                let when = when.and(case);
+                if self.space.meet(&given, &when).is_some() && !self.space.is_empty(&when) {
+                    pieces.push(Piece { when: self.space.gist(&when, &given), value, exact: piece.exact });
+                }
+            }
+        }
+        Ok(Term { pieces: self.merged(pieces).ok_or(Flaw::TooComplex.of(id))?, base: term.base, needs })
+    }
+}

@@ -1,0 +1,141 @@
+//! Addresses, and the distances between bases.
+
+use std::rc::Rc;
+
+use super::parameters::Role;
+use super::{Evolution, Exact, Piece, Pieces, Sign, Term, Truth};
+use crate::affine::{Formula, Interval, Poly, Var};
+use crate::detect::need::Purpose;
+use crate::detect::{Cause, Flaw};
+use crate::expression::{Expression, Operator};
+use crate::ir::{Flags, Gep, Predicate, ValueId};
+
+impl Evolution<'_> {
+    pub(super) fn address(&mut self, id: ValueId, gep: &Gep) -> Result<Term, Cause> {
+        let (bits, in_bounds) = (self.bits(id), self.flags(id).contains(Flags::NSW));
+        let mut address = Rc::unwrap_or_clone(self.operand(id, 0));
+        if gep.offset != 0 {
+            address = self
+                .advanced(address, &Term::number(gep.offset.into()), 1, in_bounds)
+                .ok_or(Flaw::TooComplex.of(id))?;
+        }
+        for (position, &scale) in (1..).zip(&gep.scales) {
+            let index = self.function[id].operands[position];
+            if self.function.constant(index) == Some(0) {
+                continue;
+            }
+            let mut term = self.operand(id, position);
+            if self.bits(index) < bits {
+                term = self.read(&term, self.bits(index), Sign::Signed, id).into();
+            }
+            let stays_exact = in_bounds && self.bits(index) <= bits;
+            address = self.advanced(address, &term, scale, stays_exact).ok_or_else(|| self.blame(id, &[&term]))?;
+        }
+        for piece in address.pieces.iter_mut().filter(|piece| !piece.exact.signed) {
+            piece.value = piece.value.reduced(bits);
+        }
+        Ok(address)
+    }
+
+    fn advanced(&self, address: Term, index: &Term, scale: u64, in_bounds: bool) -> Option<Term> {
+        let step = |(when, from, by): (_, &Piece, &Piece)| Piece {
+            when,
+            value: &from.value + &by.value.scaled(scale.into()),
+            exact: Exact {
+                signed: in_bounds && address.base.is_some() && from.exact.signed && by.exact.signed,
+                unsigned: false,
+            },
+        };
+        let pieces: Pieces = self.pairs(&address, index).into_iter().map(step).collect();
+        Some(Term { pieces: self.merged(pieces)?, ..address }.needing(&index.needs))
+    }
+
+    /// A pointer as a number, in which its base is a parameter like any other.
+    pub(super) fn as_integer(&self, pointer: &Term) -> Term {
+        let mut number = Term { base: None, ..pointer.clone() };
+        if let Some(base) = pointer.base {
+            for piece in &mut number.pieces {
+                (piece.value, piece.exact) = (&piece.value + &Poly::var(base), Exact::NEITHER);
+            }
+        }
+        number
+    }
+
+    pub(super) fn role(&self, var: Var) -> Option<Role> {
+        self.parameters.get(&self.space, var).map(|parameter| parameter.role)
+    }
+
+    /// The same polynomial modulo `2^bits`, with one parameter for each pair of opposed addresses, if it has any.
+    pub(super) fn with_distances(&mut self, poly: &Poly, bits: u32) -> Option<Poly> {
+        let addresses = poly.terms().iter().filter_map(|(monomial, coefficient)| match *monomial.factors() {
+            [var] if bits <= 64 && self.role(var) == Some(Role::Address) => Some((var, *coefficient)),
+            _ => None,
+        });
+        let opposed = |(a, scale): (Var, i128)| Some((a, addresses.clone().find(|other| other.1 == -scale)?.0, scale));
+        let (a, b, scale) = addresses.clone().find_map(opposed)?;
+        let folded = poly + &(&self.distance(a, b, Role::Distance) - &(&Poly::var(a) - &Poly::var(b))).scaled(scale);
+        Some(self.with_distances(&folded, bits).unwrap_or(folded))
+    }
+
+    /// One base less another. The parameter runs from the likelier start to the likelier end.
+    pub(in crate::detect) fn distance(&mut self, a: Var, b: Var, role: Role) -> Poly {
+        let [first, second] = [a, b].map(|var| self.parameters.get(&self.space, var).expect("bases are parameters"));
+        let field =
+            |pointer: &Expression| pointer.args.first().and_then(|address| address.args.last()?.value).unwrap_or(0);
+        if (field(&first.expression), first.source) < (field(&second.expression), second.source) {
+            return -&self.distance(b, a, role);
+        }
+        let (bits, bounds) =
+            if role == Role::Distance { (64, Interval::signed(64)) } else { (128, Interval::signed(65)) };
+        let [end, start] = [first, second].map(|base| base.expression.clone().resized(bits, Operator::ZExt));
+        Poly::var(self.parameter(end.with(Operator::Sub, start), first.source, role, bounds))
+    }
+
+    pub(super) fn compare_pointers(
+        &mut self,
+        predicate: Predicate,
+        a: &Term,
+        b: &Term,
+        bits: u32,
+        site: ValueId,
+    ) -> Truth {
+        use Predicate::*;
+        let is_equality = matches!(predicate, Eq | Ne);
+        match (a.base, b.base) {
+            (Some(left), Some(right)) if is_equality => {
+                if left != right && !(self.is_invariant(a) && self.is_invariant(b)) {
+                    self.related_bases.push((left, right));
+                }
+            }
+            (Some(left), Some(right)) if matches!(predicate, Ult | Ule | Ugt | Uge) => {
+                let distance =
+                    if left == right { Poly::default() } else { self.distance(left, right, Role::ExactDistance) };
+                let (mut from_right, b) = (self.unwrapped(a, bits, site), self.unwrapped(b, bits, site));
+                from_right.pieces.iter_mut().for_each(|piece| piece.value = &piece.value + &distance);
+                return self.ordered(predicate, &from_right, &b);
+            }
+            // An address within an object is null only if its base is.
+            (Some(base), None) if is_equality && a.is_exact(Sign::Signed) && b.only().is_some_and(Poly::is_zero) => {
+                let is_null = Truth { formula: self.space.between(0, &Poly::var(base), 0), needs: a.needs.clone() };
+                return if predicate == Eq { is_null } else { is_null.negated() };
+            }
+            _ => {}
+        }
+        let (a, b) = (self.as_integer(a), self.as_integer(b));
+        self.compare(predicate, &a, &b, bits, site)
+    }
+
+    /// The pointer, with the need that adding its offset to its base does not wrap.
+    fn unwrapped(&mut self, pointer: &Term, bits: u32, site: ValueId) -> Term {
+        let mut term = pointer.clone();
+        let Some(base) = pointer.base.map(Poly::var) else { return term };
+        let half = (1 << (bits - 1)) - 1;
+        for piece in pointer.pieces.iter().filter(|piece| !piece.exact.signed) {
+            let bounds = [base.clone(), (-&base).plus(half), &base + &piece.value, (-&piece.value).plus(half)];
+            let fits = bounds.into_iter().fold(Formula::TRUE, |all, bound| all.and(self.space.at_least_zero(bound)));
+            let formula = (!&self.space.within(&piece.when)).or(fits);
+            self.require(&mut term.needs, formula, Purpose::NoWrap.at(site));
+        }
+        term
+    }
+}

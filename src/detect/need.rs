@@ -1,0 +1,95 @@
+//! Obligations that a value's closed form rests on. They are met only where the value is used.
+
+use smallvec::SmallVec;
+
+use crate::affine::Formula;
+use crate::cfg::Node;
+use crate::ir::ValueId;
+
+/// What a condition ensures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    NoWrap,
+    NotNegative,
+    NoError,
+    Termination,
+    PositiveStep,
+    RuntimeCheck,
+    WithinRow,
+    Stride,
+    Aligned,
+    FieldUntouched,
+}
+
+impl Motive {
+    pub fn description(self) -> &'static str {
+        match self.purpose {
+            Purpose::NoWrap => "arithmetic does not wrap",
+            Purpose::NotNegative => "an unsigned size is below the sign bit",
+            Purpose::NoError => "no error path is taken",
+            Purpose::Termination => "a loop ends without wrapping",
+            Purpose::PositiveStep => "a step goes the way that it is written",
+            Purpose::RuntimeCheck => "the compiler's run-time check passes",
+            Purpose::WithinRow => "subscripts stay within their rows",
+            Purpose::Stride => "strides keep elements apart",
+            Purpose::Aligned => "two pointers into one array are whole elements apart",
+            Purpose::FieldUntouched => "a value that is read once is not overwritten",
+        }
+    }
+}
+
+/// Why an assumption was made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Motive {
+    pub purpose: Purpose,
+    pub site: ValueId,
+}
+
+impl Purpose {
+    pub fn at(self, site: ValueId) -> Motive {
+        Motive { purpose: self, site }
+    }
+}
+
+/// One obligation.
+#[derive(Clone, Debug)]
+pub(super) enum Need {
+    /// The formula must hold wherever `pinned` runs, or else wherever the value is used.
+    Holds { formula: Formula, motive: Motive, pinned: Option<Node> },
+    /// Nothing in the region may write what the load reads.
+    Invariant(ValueId),
+}
+
+/// An index into the needs of one region.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct NeedId(pub u32);
+
+/// A set of needs, oldest first.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Needs(SmallVec<[NeedId; 4]>);
+
+impl Needs {
+    pub fn add(&mut self, need: NeedId) {
+        if let Err(at) = self.0.binary_search(&need) {
+            self.0.insert(at, need);
+        }
+    }
+
+    pub fn add_all(&mut self, others: &Self) {
+        others.iter().for_each(|need| self.add(need));
+    }
+
+    pub fn union(&self, others: &Self) -> Self {
+        let mut all = self.clone();
+        all.add_all(others);
+        all
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = NeedId> {
+        self.0.iter().copied()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}

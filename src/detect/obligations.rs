@@ -1,0 +1,139 @@
+//! Meets the needs of the values that the model uses: by a proof, or else by an assumption.
+
+use super::context::Stop;
+use super::evolution::Blocked;
+use super::need::{Motive, Need, NeedId, Needs, Purpose};
+use super::{Code, DetectionContext, DomainId, Flaw, Obstacle};
+use crate::affine::{Conjunction, Formula, Guards, Violation};
+use crate::cfg::Node;
+use crate::ir::BlockId;
+
+/// The part of the control flow that rests on a need.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum User {
+    Control(Node),
+    /// The test that guards an error path.
+    Check(BlockId),
+}
+
+/// A need that is tied to a node whose domain is not known yet.
+pub(super) struct Deferred(NeedId, User);
+
+impl DetectionContext<'_> {
+    /// Meets the needs of a branch or a loop.
+    pub(super) fn demand(&mut self, needs: &Needs, domain: DomainId, user: User) -> Result<(), Stop> {
+        for id in needs.iter() {
+            match self.evolution.need(id) {
+                Need::Holds { pinned: Some(node), .. } if !self.domain_of.contains_key(node) => {
+                    self.deferred.push(Deferred(id, user))
+                }
+                _ => self.meet(id, domain).or_else(|motive| self.give_up(motive, user))?,
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn meet_deferred(&mut self) -> Result<(), Stop> {
+        for Deferred(id, user) in std::mem::take(&mut self.deferred) {
+            self.meet(id, DomainId(0)).or_else(|motive| self.give_up(motive, user))?;
+        }
+        Ok(())
+    }
+
+    /// Meets one need of a value that is used on `domain`.
+    pub(super) fn meet(&mut self, id: NeedId, domain: DomainId) -> Result<(), Motive> {
+        let (formula, motive, domain) = match *self.evolution.need(id) {
+            Need::Invariant(load) => {
+                if !self.invariant_loads.contains(&load) {
+                    self.invariant_loads.push(load);
+                }
+                return Ok(());
+            }
+            Need::Holds { ref formula, motive, pinned: None } => (formula, motive, domain),
+            Need::Holds { ref formula, motive, pinned: Some(node) } => match self.domain_of.get(&node) {
+                Some(&pinned) => (formula, motive, pinned),
+                // It lies in a loop that never runs.
+                None => return Ok(()),
+            },
+        };
+        if !self.met_needs.contains(&(id, domain)) {
+            let key = (formula.clone(), domain);
+            if !self.met_formulas.contains(&key) && !self.ensure(&key.0, domain, &Conjunction::default(), motive) {
+                return Err(motive);
+            }
+            self.met_formulas.insert(key);
+            self.met_needs.insert((id, domain));
+        }
+        Ok(())
+    }
+
+    /// Starts again with the wrap modelled, unless that has been tried.
+    pub(super) fn retry_wrapping(&mut self, motive: Motive) -> Result<(), Stop> {
+        if motive.purpose == Purpose::NoWrap && !self.next_caution.wrapping.contains(&motive.site) {
+            self.next_caution.wrapping.push(motive.site);
+            return Err(Stop::Retry);
+        }
+        Ok(())
+    }
+
+    fn give_up(&mut self, motive: Motive, user: User) -> Result<(), Stop> {
+        self.retry_wrapping(motive)?;
+        let facts = self.evolution.facts;
+        let cause = match motive.purpose {
+            Purpose::Termination => None,
+            Purpose::NoWrap => Some(Flaw::Wraps.of(motive.site)),
+            _ => Some(Flaw::NotAffine.of(motive.site)),
+        };
+        match user {
+            User::Check(block) => {
+                self.reject(Obstacle::to_deciding(facts, Code::DataDependentCheck, Blocked { block, cause }))
+            }
+            User::Control(node) => {
+                let block = match node {
+                    Node::Loop(id) => {
+                        facts.regions.loop_exits(id).first().map_or(facts.flow.loops.header(id), |edge| edge.0)
+                    }
+                    Node::Block(block) => block,
+                };
+                Err(self.retry_boxed(Some(node), facts.regions.level(node), Blocked { block, cause }))
+            }
+        }
+    }
+
+    /// Proves or assumes that a formula holds on part of a domain. False, with nothing assumed, if neither will do.
+    pub(super) fn ensure(&mut self, formula: &Formula, domain: DomainId, within: &Conjunction, motive: Motive) -> bool {
+        let Some(violations) = self.violations(formula, domain, within) else { return false };
+        let is_tolerable = |violation: &Violation| match motive.purpose {
+            Purpose::NoError | Purpose::Termination => !violation.set().is_universe(),
+            _ => !self.evolution.space.is_trivialising(violation),
+        };
+        let is_tolerable = violations.iter().all(is_tolerable);
+        if is_tolerable {
+            self.exclude(&violations, motive);
+        }
+        is_tolerable
+    }
+
+    /// The parameter values for which a formula may fail on part of a domain.
+    pub(super) fn violations(
+        &mut self,
+        formula: &Formula,
+        domain: DomainId,
+        within: &Conjunction,
+    ) -> Option<Vec<Violation>> {
+        let mut found = Vec::new();
+        for disjunct in &self.domains[domain.0] {
+            if let Some(points) = self.evolution.space.meet(disjunct, within) {
+                found.extend(self.evolution.space.refutations(&points, formula)?);
+            }
+        }
+        Some(found)
+    }
+
+    pub(super) fn exclude(&mut self, violations: &[Violation], motive: Motive) {
+        let guards = if motive.purpose == Purpose::NoWrap { Guards::Keep } else { Guards::DropTripCounts };
+        for violation in violations {
+            self.evolution.assumptions.exclude(&mut self.evolution.space, violation, guards, motive);
+        }
+    }
+}

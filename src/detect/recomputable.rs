@@ -1,0 +1,90 @@
+//! Finds the values that follow from counters and parameters, and so carry no dependence.
+
+use super::{DetectionContext, Step};
+use crate::affine::Poly;
+use crate::cfg::LoopId;
+use crate::facts::Effect;
+use crate::ir::{BinaryOp, Op, Scalar, Type, ValueId};
+
+impl DetectionContext<'_> {
+    pub(super) fn find_recomputable_values(&mut self) {
+        let (function, region, mut blocks) = (self.evolution.function, self.evolution.region, Vec::new());
+        Step::for_each_block(&self.steps, &mut |block, _, _| blocks.extend(region.contains(block).then_some(block)));
+        for &id in blocks.iter().flat_map(|&block| &function[block].instructions) {
+            if self.follows_from_counters(id) {
+                self.recomputable.insert(id);
+            }
+        }
+        for id in self.affine_loops.clone() {
+            if let Some(induction) = self.source_counter(id) {
+                self.source_counters.insert(id, induction);
+            }
+        }
+    }
+
+    /// Whether a statement that uses the value needs no scalar for it.
+    pub fn is_recomputable(&self, id: ValueId) -> bool {
+        !self.evolution.is_inside(id) || self.recomputable.contains(&id)
+    }
+
+    /// Operands come first in the order of the steps, except at the phis of loop headers.
+    fn follows_from_counters(&mut self, id: ValueId) -> bool {
+        let value = &self.evolution.function[id];
+        let is_integral = matches!(value.ty, Type::Scalar(scalar) | Type::Vector { element: scalar, .. } if !matches!(scalar, Scalar::Float(_)));
+        match value.op {
+            Op::Load => self.invariant_loads.contains(&id),
+            Op::Phi(_) if matches!(value.ty, Type::Vector { .. }) => is_integral && self.is_vector_counter(id),
+            Op::Phi(_) => is_integral && self.has_closed_form(id),
+            _ if self.evolution.facts.effect(id) != Effect::None => false,
+            _ => {
+                let is_checked_sum = matches!((&value.op, value.ty), (Op::Call(_), Type::Aggregate { .. }));
+                (is_integral || is_checked_sum) && value.operands.iter().all(|&used| self.is_recomputable(used))
+            }
+        }
+    }
+
+    fn has_closed_form(&mut self, phi: ValueId) -> bool {
+        let term = self.evolution.term(phi);
+        let is_known = |value: &Poly| {
+            self.evolution.cause_among(value.vars()).is_none_or(|cause| cause.flaw == super::Flaw::Undefined)
+        };
+        term.pieces.iter().all(|piece| is_known(&piece.value))
+            && term.needs.iter().all(|need| match *self.evolution.need(need) {
+                super::need::Need::Invariant(load) => self.invariant_loads.contains(&load),
+                super::need::Need::Holds { .. } => true,
+            })
+    }
+
+    /// A vector of counters, to which each iteration adds the same.
+    fn is_vector_counter(&self, phi: ValueId) -> bool {
+        let (function, loops) = (self.evolution.function, self.evolution.facts.flow.loops);
+        let headed =
+            function[phi].block.and_then(|block| loops.headed_by(block)).filter(|id| self.affine_loops.contains(id));
+        let steps_back = |&id: &ValueId| {
+            let is_step =
+                function[id].op == Op::Binary(BinaryOp::Add) && self.is_recomputable(function[id].operands[1]);
+            is_step.then(|| function[id].operands[0])
+        };
+        headed.is_some_and(|id| {
+            function.incoming(phi).all(|(from, value)| match loops.contains(id, from) {
+                true => std::iter::successors(Some(value), steps_back).any(|earlier| earlier == phi),
+                false => self.is_recomputable(value),
+            }) && loops.latches(id).len() == 1
+        })
+    }
+
+    /// The phi that counts a loop's iterations in steps of 1, and its first value.
+    fn source_counter(&mut self, id: LoopId) -> Option<(ValueId, Poly)> {
+        let (function, counter) = (self.evolution.function, Poly::var(self.evolution.counter(id)));
+        let mut phis = function.phis(self.evolution.facts.flow.loops.header(id));
+        phis.find_map(|phi| {
+            let term = (self.recomputable.contains(&phi) && function[phi].ty.int_bits().is_some())
+                .then(|| self.evolution.term(phi))?;
+            let (first, space) = (term.only()? - &counter, &self.evolution.space);
+            let depth = counter.vars().map(|var| space.depth(var)).max()?;
+            let is_plain = first.terms().iter().all(|term| term.0.degree() < 2)
+                && first.vars().all(|var| space.depth(var) < depth);
+            (is_plain && first.constant().abs() < 1 << 24 && !first.is_overflowed()).then_some((phi, first))
+        })
+    }
+}

@@ -1,0 +1,192 @@
+//! What an instruction does besides computing its value.
+
+use std::borrow::Cow;
+
+use crate::ir::{Attributes, Flags, Function, GlobalId, Module, Op, ValueId};
+
+/// How many calls deep a body is searched for effects.
+const MAX_CALL_DEPTH: u32 = 3;
+const MAX_PURE_BODY: usize = 400;
+
+/// Functions of `math.h` that may set `errno`, less their `f` or `l` suffix.
+const MATHS_WITH_ERRNO: [&str; 33] = [
+    "acos",
+    "acosh",
+    "asin",
+    "asinh",
+    "atan",
+    "atan2",
+    "atanh",
+    "cbrt",
+    "cos",
+    "cosh",
+    "erf",
+    "erfc",
+    "exp",
+    "exp10",
+    "exp2",
+    "expm1",
+    "fdim",
+    "fma",
+    "fmod",
+    "hypot",
+    "ldexp",
+    "log",
+    "log10",
+    "log1p",
+    "log2",
+    "logb",
+    "pow",
+    "remainder",
+    "sin",
+    "sinh",
+    "sqrt",
+    "tan",
+    "tanh",
+];
+const MATHS_WITHOUT_ERRNO: [&str; 10] =
+    ["ceil", "copysign", "fabs", "floor", "fmax", "fmin", "nearbyint", "rint", "round", "trunc"];
+
+/// Intrinsics that only inform the optimiser.
+const HINTS: [&str; 13] = [
+    "annotation",
+    "assume",
+    "dbg",
+    "donothing",
+    "expect",
+    "experimental.noalias.scope.decl",
+    "fake.use",
+    "invariant",
+    "lifetime",
+    "prefetch",
+    "ptr.annotation",
+    "sideeffect",
+    "var.annotation",
+];
+
+/// The effect of one instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effect {
+    None,
+    Load,
+    Store,
+    /// Operands: the target, the byte, the length.
+    Fill,
+    /// Operands: the target, the source, the length.
+    Copy,
+    /// A load of some lanes, through one pointer or a vector of them. The address is operand 0.
+    MaskedLoad,
+    /// The value is operand 0 and the address operand 1.
+    MaskedStore,
+    Opaque(Opaque),
+}
+
+/// Why no model can hold an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Opaque {
+    Call,
+    Errno,
+    VolatileOrAtomic,
+    Unsupported,
+}
+
+/// The name of the function that a call names directly.
+pub(crate) fn callee_name<'m>(module: &'m Module, function: &Function, call: ValueId) -> Option<Cow<'m, str>> {
+    Some(module.spelling(module.global(function.callee(call)?).name))
+}
+
+/// Whether `name` is `llvm.` and `family`, with any suffix of further parts.
+pub(crate) fn is_intrinsic(name: &str, family: &str) -> bool {
+    let suffix = name.strip_prefix("llvm.").and_then(|rest| rest.strip_prefix(family));
+    suffix.is_some_and(|suffix| suffix.is_empty() || suffix.starts_with('.'))
+}
+
+pub(crate) fn effect(module: &Module, function: &Function, id: ValueId) -> Effect {
+    effect_within(module, function, id, MAX_CALL_DEPTH)
+}
+
+fn effect_within(module: &Module, function: &Function, id: ValueId, depth: u32) -> Effect {
+    let value = &function[id];
+    let has_size = |id: ValueId| function[id].ty.store_size().is_some();
+    match value.op {
+        Op::Load | Op::Store if value.flags.intersects(Flags::VOLATILE | Flags::ATOMIC) => {
+            Effect::Opaque(Opaque::VolatileOrAtomic)
+        }
+        Op::Load if has_size(id) => Effect::Load,
+        Op::Store if has_size(value.operands[0]) => Effect::Store,
+        Op::Atomic => Effect::Opaque(Opaque::VolatileOrAtomic),
+        Op::Load | Op::Store | Op::Alloca(_) | Op::LandingPad | Op::Unknown | Op::Resume => {
+            Effect::Opaque(Opaque::Unsupported)
+        }
+        Op::Call(_) => call_effect(module, function, id, depth),
+        _ => Effect::None,
+    }
+}
+
+fn call_effect(module: &Module, function: &Function, id: ValueId, depth: u32) -> Effect {
+    let (Some(callee), Op::Call(site)) = (function.callee(id), &function[id].op) else {
+        return Effect::Opaque(Opaque::Call);
+    };
+    let name = module.spelling(module.global(callee).name);
+    let attributes = module.call_attributes(function, id);
+    if let Some(effect) = intrinsic_effect(&name, function, id) {
+        return effect;
+    }
+    let copies = site.arguments.iter().any(|argument| argument.contains(Attributes::BYVAL));
+    if copies || attributes.intersects(Attributes::NORETURN | Attributes::RETURNS_TWICE | Attributes::BUNDLES) {
+        return Effect::Opaque(Opaque::Call);
+    }
+    if module.body(callee).is_some() {
+        return if is_pure_body(module, callee, depth) { Effect::None } else { Effect::Opaque(Opaque::Call) };
+    }
+    let is_one_of = |names: &[&str]| {
+        let stem = name.strip_suffix(['f', 'l']).unwrap_or(&name);
+        !attributes.contains(Attributes::NOBUILTIN) && (names.contains(&&*name) || names.contains(&stem))
+    };
+    let cannot_throw = attributes.contains(Attributes::NOUNWIND) || name.starts_with("llvm.");
+    if (attributes.contains(Attributes::READNONE) && cannot_throw) || is_one_of(&MATHS_WITHOUT_ERRNO) {
+        Effect::None
+    } else {
+        Effect::Opaque(if is_one_of(&MATHS_WITH_ERRNO) { Opaque::Errno } else { Opaque::Call })
+    }
+}
+
+fn intrinsic_effect(name: &str, function: &Function, id: ValueId) -> Option<Effect> {
+    let is = |family: &str| is_intrinsic(name, family);
+    let arguments = function[id].operands.split_last()?.1;
+    let is_pointer = |at: usize| arguments.get(at).is_some_and(|&argument| function[argument].ty.is_pointer());
+    if !name.starts_with("llvm.") {
+        None
+    } else if is("memset") || is("memcpy") || is("memmove") {
+        let has_length = arguments.len() > 3 && function[arguments[2]].ty.int_bits().is_some();
+        Some(match is("memset") {
+            _ if name.contains(".atomic")
+                || arguments.last().is_none_or(|&last| function.constant(last) != Some(0)) =>
+            {
+                Effect::Opaque(Opaque::VolatileOrAtomic)
+            }
+            true if has_length && is_pointer(0) && !is("memset.pattern") => Effect::Fill,
+            false if has_length && is_pointer(0) && is_pointer(1) => Effect::Copy,
+            _ => Effect::Opaque(Opaque::Unsupported),
+        })
+    } else if arguments.len() > 2 && (is("masked.load") || is("masked.gather") || is("masked.expandload")) {
+        function[id].ty.store_size().map(|_| Effect::MaskedLoad)
+    } else if arguments.len() > 2 && (is("masked.store") || is("masked.scatter") || is("masked.compressstore")) {
+        function[arguments[0]].ty.store_size().map(|_| Effect::MaskedStore)
+    } else {
+        HINTS.into_iter().any(is).then_some(Effect::None)
+    }
+}
+
+/// Whether a defined function touches no memory at all, not even its own stack, and always returns.
+fn is_pure_body(module: &Module, callee: GlobalId, depth: u32) -> bool {
+    let Some(body) = module.body(callee).filter(|body| depth > 0 && body.values.len() <= MAX_PURE_BODY) else {
+        return false;
+    };
+    let will_return = module.attributes(callee).contains(Attributes::WILLRETURN);
+    !module.global(callee).interposable
+        && body.block_ids().all(|block| {
+            (will_return || body[block].successors.iter().all(|&next| next > block))
+                && body[block].instructions.iter().all(|&id| effect_within(module, body, id, depth - 1) == Effect::None)
+        })
+}

@@ -1,0 +1,78 @@
+//! All that the regions of one function share.
+
+use super::{Effect, Flow, MustExecute, Opaque, Poison, Ranges, callee_name, effect, is_intrinsic};
+use crate::cfg::{Cfg, LoopId, Regions};
+use crate::graph::Lists;
+use crate::ir::{BlockId, LoopHints, Op, ValueId};
+use crate::normalize::Normalized;
+
+/// The facts about the working copy of one function. They are `Sync`, and never change once known.
+pub(crate) struct FunctionFacts<'a> {
+    pub flow: Flow<'a>,
+    pub normalized: &'a Normalized<'a>,
+    pub regions: Regions<'a>,
+    pub ranges: Ranges<'a>,
+    pub must_execute: MustExecute<'a>,
+    /// The calls of `llvm.assume` in each block.
+    assumes: Lists<ValueId>,
+    effects: Vec<Effect>,
+    users: Lists<ValueId>,
+}
+
+impl<'a> FunctionFacts<'a> {
+    /// `flow` describes the working copy, and `live` is its graph without error paths.
+    pub fn new(flow: Flow<'a>, normalized: &'a Normalized<'a>, live: &'a Cfg) -> Self {
+        let Flow { module, function, cfg, dominators, loops } = flow;
+        let instructions =
+            cfg.reverse_postorder().iter().flat_map(|&block| function[block].instructions.iter().copied());
+        let mut effects = vec![Effect::None; function.values.len()];
+        instructions.clone().for_each(|id| effects[id.index()] = effect(module, function, id));
+        let uses = instructions.flat_map(|user| function[user].operands.iter().map(move |used| (used.index(), user)));
+        let is_assume = |&id: &ValueId| {
+            matches!(function[id].op, Op::Call(_))
+                && function[id].operands.len() == 2
+                && callee_name(module, function, id).is_some_and(|name| is_intrinsic(&name, "assume"))
+        };
+        let assumes = Lists::build(function.blocks.len(), |block, list| {
+            list.extend(function.blocks[block].instructions.iter().copied().filter(is_assume));
+        });
+        let ranges = Ranges::new(flow, Poison::Wraps);
+        Self {
+            flow,
+            normalized,
+            regions: Regions::new(function, cfg, live, dominators, loops),
+            must_execute: MustExecute::new(&ranges),
+            ranges,
+            assumes,
+            effects,
+            users: Lists::group(function.values.len(), uses),
+        }
+    }
+
+    pub fn effect(&self, instruction: ValueId) -> Effect {
+        self.effects[instruction.index()]
+    }
+
+    /// The instructions of a block that no model can hold.
+    pub fn opaque_instructions(&self, block: BlockId) -> impl Iterator<Item = (ValueId, Opaque)> {
+        self.flow.function[block].instructions.iter().filter_map(|&id| match self.effect(id) {
+            Effect::Opaque(cause) => Some((id, cause)),
+            _ => None,
+        })
+    }
+
+    /// Once for each use.
+    pub fn users(&self, value: ValueId) -> &[ValueId] {
+        &self.users[value.index()]
+    }
+
+    /// The `!llvm.loop` metadata on a loop's back edges.
+    pub fn loop_hints(&self, id: LoopId) -> LoopHints {
+        let node = self.flow.loops.latches(id).iter().find_map(|&latch| self.flow.function[latch].loop_metadata);
+        node.map(|node| self.flow.module.loop_hints(node)).unwrap_or_default()
+    }
+
+    pub fn assumes(&self, block: BlockId) -> &[ValueId] {
+        &self.assumes[block.index()]
+    }
+}

@@ -1,0 +1,64 @@
+//! Names that isl reads, as near to the source's as they can be.
+
+use rustc_hash::FxHashMap;
+
+use crate::detect::source_name;
+use crate::facts::FunctionFacts;
+use crate::ir::{Op, ValueId};
+
+const MAX_LENGTH: usize = 32;
+
+/// isl takes these for keywords in any case.
+const KEYWORDS: [&str; 19] = [
+    "and", "ceil", "ceild", "exists", "false", "floor", "floord", "implies", "infinity", "infty", "max", "min", "mod",
+    "nan", "not", "or", "rat", "true", "xor",
+];
+
+/// Hands out each name once.
+#[derive(Debug, Default)]
+pub(super) struct Names {
+    /// How often each has been asked for.
+    taken: FxHashMap<String, u32>,
+}
+
+impl Names {
+    pub fn fresh(&mut self, wanted: &str) -> String {
+        let mut name = wanted.to_owned();
+        while self.taken.contains_key(&name) {
+            let uses = self.taken.entry(wanted.to_owned()).or_default();
+            *uses += 1;
+            name = format!("{wanted}_{uses}");
+        }
+        self.reserve(&name);
+        name
+    }
+
+    pub fn reserve(&mut self, name: &str) {
+        self.taken.entry(name.to_owned()).or_default();
+    }
+}
+
+/// Any text as an identifier, or `fallback` if it has nothing to make one of.
+pub(super) fn identifier(text: &str, fallback: &str) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut name = words.collect::<Vec<_>>().join("_");
+    name.truncate(MAX_LENGTH);
+    if !name.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        name.insert_str(0, fallback);
+    }
+    if KEYWORDS.iter().any(|keyword| keyword.eq_ignore_ascii_case(&name)) {
+        name.push('_');
+    }
+    name
+}
+
+/// A value's name less the suffixes that passes add. One with no name takes that of what it is loaded or cast from.
+pub(super) fn stem(facts: &FunctionFacts, id: ValueId) -> String {
+    let function = facts.flow.function;
+    let from = |&id: &ValueId| {
+        matches!(function[id].op, Op::Load | Op::Cast(_) | Op::Gep(_) | Op::Freeze).then(|| function[id].operands[0])
+    };
+    let names = std::iter::successors(Some(id), from).take(5).map(|id| source_name(facts, id));
+    let stems = names.map(|name| name.split('.').find(|part| !part.is_empty()).unwrap_or_default().to_owned());
+    stems.into_iter().find(|stem| !stem.is_empty() && !stem.starts_with("arrayidx")).unwrap_or_default()
+}
