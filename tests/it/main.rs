@@ -1,10 +1,14 @@
 //! Tests of the command and of the public API. They form one binary, so that it is linked once.
 
+mod batch;
 #[cfg(feature = "c-api")]
 mod c_api;
 mod commands;
 mod deps;
 mod export;
+mod html;
+mod inputs;
 mod query;
+mod samples;
 mod support;
 mod verify;
