@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use scopkit::model::{AccessKind, Array, Expression, Operator, Statement};
+use scopkit::model::{AccessKind, Array, Statement};
 use scopkit::{FunctionReport, LoopStatus, ScopInfo};
 
 use super::{Page, Palette, counted, printable};
@@ -35,7 +35,7 @@ fn write_scop(out: &mut String, palette: Palette, scop: &ScopInfo) -> fmt::Resul
     };
     field(
         "parameters",
-        scop.parameters.iter().map(|each| format!("{} = {}", each.name, formula(&each.value))).collect(),
+        scop.parameters.iter().map(|each| format!("{} = {}", each.name, each.value)).collect(),
     )?;
     field("context", condition(&scop.context).into_iter().collect())?;
     let reasons = scop
@@ -83,32 +83,12 @@ fn condition(isl: &str) -> Option<String> {
 fn declaration(array: &Array) -> String {
     let size = |dimension: usize| array.sizes.get(dimension).and_then(Option::as_deref).unwrap_or("*");
     let shape: String = (0..array.strides.len()).map(|dimension| format!("[{}]", size(dimension))).collect();
-    let strides: Vec<_> = array.strides.iter().map(formula).collect();
+    let strides: Vec<_> = array.strides.iter().map(ToString::to_string).collect();
     let storage = match &array.base {
         None if array.escapes => "in a register, used afterwards".into(),
         None => "in a register".into(),
-        Some(base) if strides.is_empty() => format!("at {}", formula(base)),
-        Some(base) => format!("at {}, byte strides [{}]", formula(base), strides.join(", ")),
+        Some(base) if strides.is_empty() => format!("at {base}"),
+        Some(base) => format!("at {base}, byte strides [{}]", strides.join(", ")),
     };
     format!("{} {}{shape} {storage}", array.element_type, array.name).trim_start().into()
-}
-
-fn formula(expression: &Expression) -> String {
-    let infix = |operator| match operator {
-        Operator::Add => Some(" + "),
-        Operator::Sub => Some(" - "),
-        Operator::Mul => Some(" * "),
-        _ => None,
-    };
-    let Expression { op, ty, value, name, args, .. } = expression;
-    if let Some(leaf) = value.map(|value| value.to_string()).or_else(|| name.clone()) {
-        return leaf;
-    }
-    if let Some(sign) = infix(*op) {
-        let operand =
-            |arg: &Expression| if infix(arg.op).is_some() { format!("({})", formula(arg)) } else { formula(arg) };
-        return args.iter().map(operand).collect::<Vec<_>>().join(sign);
-    }
-    let suffix = if args.len() == 1 { format!(".{ty}") } else { String::new() };
-    format!("{}{suffix}({})", format!("{op:?}").to_lowercase(), args.iter().map(formula).collect::<Vec<_>>().join(", "))
 }
