@@ -89,7 +89,6 @@ fn components_and_closures_follow_paths() {
         for (a, b) in pairs(&cfg) {
             let [there, back] = [(a, b), (b, a)].map(|(from, to)| has_path(&cfg, from, to, |_| true));
             assert_eq!(closure.reaches(a, b), there);
-            assert_eq!(cfg.reaching([b])[a.index()], there);
             assert_eq!(components.of(a) == components.of(b), there && back);
         }
     }

@@ -48,18 +48,6 @@ impl<N: Node> Digraph<N> {
         &self.predecessors[node.index()]
     }
 
-    /// The nodes from which a path of zero or more edges leads to one of `targets`, by index.
-    pub fn reaching(&self, targets: impl IntoIterator<Item = N>) -> FixedBitSet {
-        let mut found = FixedBitSet::with_capacity(self.len());
-        let mut stack: Vec<_> = targets.into_iter().collect();
-        while let Some(node) = stack.pop() {
-            if !found.put(node.index()) {
-                stack.extend_from_slice(self.predecessors(node));
-            }
-        }
-        found
-    }
-
     /// The nodes that `roots` reach, in the order in which a depth-first search finishes them.
     ///
     /// It takes the last successor first, so that the reverse order tends to put the first successor first.

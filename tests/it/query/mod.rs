@@ -2,6 +2,7 @@
 
 mod command;
 mod examples;
+mod models;
 mod must_execute;
 mod program;
 mod ranges;
