@@ -44,13 +44,18 @@ impl<T> Assumptions<T> {
     pub fn exclude(&mut self, space: &mut Space, violation: &Violation, guards: Guards, tag: T) {
         let set = violation.set();
         let is_trip_count = |guard: &Linear| guard.terms().iter().any(|term| term.1 > 0) && guard.constant > -256;
-        let is_negative = |constraint: &&Linear| matches!(constraint.terms(), [(_, -1)]) && constraint.constant < 0;
-        let sole_cause = match (&violation.causes[..], set.constraints()) {
+
+        let is_usual =
+            |cause: &&Linear| cause.terms().iter().all(|term| term.1 > 0) && (-2..=256).contains(&cause.constant);
+        let mut causes: Vec<_> = violation.causes.iter().collect();
+        if guards == Guards::DropTripCounts && violation.guards.iter().all(is_trip_count) {
+            causes.retain(|cause| !is_usual(cause));
+        }
+        let sole_cause = match (&causes[..], set.constraints()) {
             (_, [only]) => Some(only),
-            ([], all) => all.iter().find(is_negative),
-            ([cause], _) if cause.is_extreme() && cause.constant < 0 => Some(cause),
-            ([cause], _) if is_negative(&cause) => Some(cause),
-            ([cause], _) if guards == Guards::DropTripCounts && violation.guards.iter().all(is_trip_count) => {
+            ([], all) => all.iter().find(|constraint| constraint.says_negative()),
+            (&[cause], _) if cause.says_negative() || (cause.is_extreme() && cause.constant < 0) => Some(cause),
+            (&[cause], _) if guards == Guards::DropTripCounts && violation.guards.iter().all(is_trip_count) => {
                 Some(cause)
             }
             _ => None,

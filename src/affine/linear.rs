@@ -147,6 +147,11 @@ impl Linear {
             && self.terms.iter().zip(&other.terms).all(|(a, b)| a.0 == b.0 && a.1 == -b.1)
     }
 
+    /// Whether the constraint says that one variable is below zero.
+    pub fn says_negative(&self) -> bool {
+        matches!(self.terms(), [(_, -1)]) && self.constant < 0
+    }
+
     /// Whether the constant is so large that the constraint can only be about the limits of a type.
     pub fn is_extreme(&self) -> bool {
         self.constant.unsigned_abs() >= 1 << 24

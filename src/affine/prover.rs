@@ -19,6 +19,10 @@ impl Violation {
         self.causes.is_empty()
     }
 
+    pub fn needs_a_negative_parameter(&self) -> bool {
+        self.causes.iter().any(Linear::says_negative)
+    }
+
     pub fn set(&self) -> Conjunction {
         self.causes.iter().chain(&self.guards).cloned().collect()
     }

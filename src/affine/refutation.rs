@@ -28,6 +28,14 @@ impl Space {
     }
 
     fn refutations_of_either(&mut self, domain: &Conjunction, parts: &[Formula; 2]) -> Option<Vec<Violation>> {
+        // An inequality fails at one value, which neither of its halves says alone.
+        if let [Formula::AtLeastZero(a), Formula::AtLeastZero(b)] = parts
+            && (a + b).as_constant().is_some()
+            && let Some((a, b)) = self.constraint(a).zip(self.constraint(b))
+        {
+            let event = [a.complement(), b.complement()].into_iter().collect();
+            return Some(self.occurrence(domain, &event).into_iter().collect());
+        }
         for (guard, goal) in [(&parts[0], &parts[1]), (&parts[1], &parts[0])] {
             if let Ok(split) = self.split(guard, domain) {
                 let each = split.no.0.iter().map(|unguarded| self.refutations(&domain.and(unguarded), goal));

@@ -151,7 +151,7 @@ impl DetectionContext<'_> {
             if is_certain {
                 self.retry_wrapping(motive)?;
             }
-            spans = Err(Flaw::Wraps.of(motive.site));
+            spans = Err(motive.cause());
         }
         if spans.is_err() {
             let root = self.evolution.origin(pointer).filter(|root| root.base == Some(base)).unwrap_or(address);

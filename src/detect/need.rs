@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::{Cause, Flaw};
 use crate::affine::Formula;
 use crate::cfg::Node;
 use crate::ir::ValueId;
@@ -11,6 +12,9 @@ use crate::ir::ValueId;
 pub(crate) enum Purpose {
     NoWrap,
     NotNegative,
+    NotNull,
+    /// A guess that is kept only if it is proven.
+    SteadyStep,
     NoError,
     Termination,
     PositiveStep,
@@ -22,10 +26,21 @@ pub(crate) enum Purpose {
 }
 
 impl Motive {
+    /// What is to blame if the condition cannot be met.
+    pub(super) fn cause(self) -> Cause {
+        match self.purpose {
+            Purpose::NoWrap => Flaw::Wraps.of(self.site),
+            Purpose::SteadyStep => Flaw::Recurrence.of(self.site),
+            _ => Flaw::NotAffine.of(self.site),
+        }
+    }
+
     pub fn description(self) -> &'static str {
         match self.purpose {
             Purpose::NoWrap => "arithmetic does not wrap",
             Purpose::NotNegative => "an unsigned size is below the sign bit",
+            Purpose::NotNull => "a pointer that is walked is not null",
+            Purpose::SteadyStep => "a variable takes the same step in every iteration",
             Purpose::NoError => "no error path is taken",
             Purpose::Termination => "a loop ends without wrapping",
             Purpose::PositiveStep => "a step goes the way that it is written",

@@ -3,7 +3,7 @@
 use super::context::Stop;
 use super::evolution::Blocked;
 use super::need::{Motive, Need, NeedId, Needs, Purpose};
-use super::{Code, DetectionContext, DomainId, Flaw, Obstacle};
+use super::{Code, DetectionContext, DomainId, Obstacle};
 use crate::affine::{Conjunction, Formula, Guards, Violation};
 use crate::cfg::Node;
 use crate::ir::BlockId;
@@ -79,11 +79,7 @@ impl DetectionContext<'_> {
     fn give_up(&mut self, motive: Motive, user: User) -> Result<(), Stop> {
         self.retry_wrapping(motive)?;
         let facts = self.evolution.facts;
-        let cause = match motive.purpose {
-            Purpose::Termination => None,
-            Purpose::NoWrap => Some(Flaw::Wraps.of(motive.site)),
-            _ => Some(Flaw::NotAffine.of(motive.site)),
-        };
+        let cause = (motive.purpose != Purpose::Termination).then(|| motive.cause());
         match user {
             User::Check(block) => {
                 self.reject(Obstacle::to_deciding(facts, Code::DataDependentCheck, Blocked { block, cause }))
@@ -104,6 +100,7 @@ impl DetectionContext<'_> {
     pub(super) fn ensure(&mut self, formula: &Formula, domain: DomainId, within: &Conjunction, motive: Motive) -> bool {
         let Some(violations) = self.violations(formula, domain, within) else { return false };
         let is_tolerable = |violation: &Violation| match motive.purpose {
+            Purpose::SteadyStep => false,
             Purpose::NoError | Purpose::Termination => !violation.set().is_universe(),
             _ => !self.evolution.space.is_trivialising(violation),
         };

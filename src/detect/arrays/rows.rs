@@ -81,7 +81,7 @@ impl DetectionContext<'_> {
         let as_found = self.violations_in_order(layout, &order);
         let is_related =
             |pair: &[Poly]| pair[0].leading().map(|it| it.0.degree()) != pair[1].leading().map(|it| it.0.degree());
-        if order.len() == 1 || layout.strides.windows(2).any(is_related) {
+        if order.len() == 1 || !layout.has_nothing_within_rows() || layout.strides.windows(2).any(is_related) {
             return as_found;
         }
         // Nothing says which of two unrelated strides is the larger.
@@ -149,7 +149,7 @@ impl DetectionContext<'_> {
             this.window_violations(occupants, &(&greatest - width), width)
         };
         let chosen = match shifted {
-            Some(shifted) if shifted[0].is_empty() => Some(shifted),
+            Some(shifted) if shifted[0].iter().all(Violation::needs_a_negative_parameter) => Some(shifted),
             _ => natural.or(shifted).or_else(|| anchored(self)),
         };
         chosen.map(|both| both.concat())

@@ -233,8 +233,8 @@ impl Evolution<'_> {
             return self.choice(&is_natural, &a, &negated, id);
         }
         let b = self.operand(id, 1);
-        let predicate = extremum.map_or(Predicate::Ugt, |entry| entry.2);
-        if matches!(predicate, Predicate::Ult | Predicate::Ugt) {
+        let predicate = extremum.map_or(Predicate::Uge, |entry| entry.2);
+        if matches!(predicate, Predicate::Ult | Predicate::Ugt | Predicate::Uge) {
             [&a, &b].into_iter().for_each(|term| self.presume_natural(term, bits, id));
         }
         let picks_first = self.compare(predicate, &a, &b, bits, id);

@@ -137,10 +137,40 @@ impl Evolution<'_> {
         if self.function[left].ty.is_pointer() {
             return self.compare_pointers(predicate, &a, &b, self.bits(left), id);
         }
+        if let Some(truth) = self.cause_among(a.vars()).and_then(|_| self.union_test(id, predicate, &b)) {
+            return truth;
+        }
         if self.flags(id).contains(Flags::SAMESIGN) && !(a.is_exact(Sign::Unsigned) && b.is_exact(Sign::Unsigned)) {
             predicate = as_signed(predicate);
         }
         self.compare(predicate, &a, &b, self.bits(left), id)
+    }
+
+    /// The optimiser folds two tests for zero, or for a sign, into one test of `x | y`.
+    fn union_test(&mut self, id: ValueId, predicate: Predicate, against: &Term) -> Option<Truth> {
+        let both_must_pass = match (predicate, against.only()?.as_constant()?) {
+            (Predicate::Eq, 0) | (Predicate::Sgt, -1) => true,
+            (Predicate::Ne | Predicate::Slt, 0) => false,
+            _ => return None,
+        };
+        let (function, mut whole) = (self.function, Truth::from(Formula::Constant(both_must_pass)));
+        let is_union =
+            |part: ValueId| function[part].op == Op::Binary(BinaryOp::Or) && function[part].block == function[id].block;
+        let mut unions = vec![Some(function[id].operands[0]).filter(|&part| is_union(part))?];
+        for _ in 0..MAX_OUTSIDE_ATOMS {
+            let Some(union) = unions.pop() else { return Some(whole) };
+            for (position, &part) in function[union].operands.iter().enumerate() {
+                let term = self.operand(union, position);
+                if is_union(part) && self.cause_among(term.vars()).is_some() {
+                    unions.push(part);
+                    continue;
+                }
+                let Truth { formula, needs } = self.compare(predicate, &term, against, self.bits(part), id);
+                whole.needs.add_all(&needs);
+                whole.formula = if both_must_pass { whole.formula.and(formula) } else { whole.formula.or(formula) };
+            }
+        }
+        None
     }
 
     pub(super) fn compare(&mut self, predicate: Predicate, a: &Term, b: &Term, bits: u32, site: ValueId) -> Truth {

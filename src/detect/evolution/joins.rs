@@ -3,8 +3,8 @@
 use std::iter;
 use std::rc::Rc;
 
-use super::{Evolution, Piece, Pieces, Term};
-use crate::affine::Conjunction;
+use super::{Evolution, Exact, Piece, Pieces, Term};
+use crate::affine::{Conjunction, Poly};
 use crate::cfg::{Edge, LoopId, Node};
 use crate::detect::need::Needs;
 use crate::detect::{Cause, Flaw};
@@ -56,24 +56,27 @@ impl Evolution<'_> {
         given: &Conjunction,
         id: ValueId,
     ) -> Result<Term, Cause> {
-        let (mut joined, mut bases) = (Term::default(), Vec::new());
-        for (when, term) in arms {
-            let Some(within) = self.space.meet(given, when) else { continue };
+        let arms: Vec<_> =
+            arms.iter().filter_map(|(when, term)| Some((when, *term, self.space.meet(given, when)?))).collect();
+        let mut joined = Term { base: arms.iter().find_map(|arm| arm.1.base), ..Term::default() };
+        for (when, term, within) in arms {
+            let is_undefined = self.cause_among(term.vars()).is_some_and(|cause| cause.flaw == Flaw::Undefined);
+            let is_null = term.base.is_none() && term.only().is_some_and(Poly::is_zero);
+            if term.base != joined.base && !is_null && !(is_undefined && term.base.is_none()) {
+                return Err(Flaw::NotAffine.of(id));
+            }
             for piece in term.pieces.iter().filter(|piece| self.space.meet(&within, &piece.when).is_some()) {
-                joined.pieces.push(Piece { when: self.space.gist(&when.and(&piece.when), given), ..piece.clone() });
+                let when = self.space.gist(&when.and(&piece.when), given);
+                joined.pieces.push(match joined.base.filter(|_| is_null) {
+                    Some(base) => Piece { when, value: -&Poly::var(base), exact: Exact::NEITHER },
+                    None => Piece { when, ..piece.clone() },
+                });
             }
             if !term.needs.is_empty() {
                 let guard = self.space.within(&self.space.gist(when, given));
                 joined.needs.add_all(&self.guarded(&term.needs, &guard));
             }
-            if self.cause_among(term.vars()).is_none_or(|cause| cause.flaw != Flaw::Undefined) || term.base.is_some() {
-                bases.push(term.base);
-            }
         }
-        if bases.iter().any(|&base| base != bases[0]) {
-            return Err(Flaw::NotAffine.of(id));
-        }
-        joined.base = bases.first().copied().flatten();
         joined.pieces = self.merged(joined.pieces).ok_or(Flaw::TooComplex.of(id))?;
         Ok(joined)
     }

@@ -7,8 +7,8 @@ use super::{Evolution, Exact, Piece, Pieces, Sign, Term, Truth};
 use crate::affine::{Formula, Interval, Poly, Var};
 use crate::detect::need::Purpose;
 use crate::detect::{Cause, Flaw};
-use crate::expression::{Expression, Operator};
-use crate::ir::{Flags, Gep, Predicate, ValueId};
+use crate::expression::Operator;
+use crate::ir::{Attributes, Flags, Function, Gep, Op, Predicate, Value, ValueId};
 
 impl Evolution<'_> {
     pub(super) fn address(&mut self, id: ValueId, gep: &Gep) -> Result<Term, Cause> {
@@ -80,9 +80,8 @@ impl Evolution<'_> {
     /// One base less another. The parameter runs from the likelier start to the likelier end.
     pub(in crate::detect) fn distance(&mut self, a: Var, b: Var, role: Role) -> Poly {
         let [first, second] = [a, b].map(|var| self.parameters.get(&self.space, var).expect("bases are parameters"));
-        let field =
-            |pointer: &Expression| pointer.args.first().and_then(|address| address.args.last()?.value).unwrap_or(0);
-        if (field(&first.expression), first.source) < (field(&second.expression), second.source) {
+        let rank = |source: ValueId| (field_offset(self.function, source), source);
+        if rank(first.source) < rank(second.source) {
             return -&self.distance(b, a, role);
         }
         let (bits, bounds) =
@@ -114,15 +113,41 @@ impl Evolution<'_> {
                 from_right.pieces.iter_mut().for_each(|piece| piece.value = &piece.value + &distance);
                 return self.ordered(predicate, &from_right, &b);
             }
-            // An address within an object is null only if its base is.
-            (Some(base), None) if is_equality && a.is_exact(Sign::Signed) && b.only().is_some_and(Poly::is_zero) => {
-                let is_null = Truth { formula: self.space.between(0, &Poly::var(base), 0), needs: a.needs.clone() };
-                return if predicate == Eq { is_null } else { is_null.negated() };
+            (Some(base), None) if is_equality && b.only().is_some_and(Poly::is_zero) => {
+                if let Some(is_null) = self.is_null(a, base, site) {
+                    return if predicate == Eq { is_null } else { is_null.negated() };
+                }
             }
             _ => {}
         }
         let (a, b) = (self.as_integer(a), self.as_integer(b));
         self.compare(predicate, &a, &b, bits, site)
+    }
+
+    /// An address within an object is null only if its base is, which a loop that walks the object rules out.
+    fn is_null(&mut self, pointer: &Term, base: Var, site: ValueId) -> Option<Truth> {
+        let null = -&Poly::var(base);
+        let case = |piece: &Piece| {
+            (piece.exact.signed || piece.value == null)
+                .then(|| (piece.when.clone(), Formula::Constant(piece.value == null)))
+        };
+        let mut truth = Truth {
+            formula: Formula::cases(pointer.pieces.iter().map(case).collect::<Option<_>>()?),
+            needs: pointer.needs.clone(),
+        };
+        let source = &self.function[self.parameters.get(&self.space, base)?.source];
+        if matches!(source.op, Op::Argument(attributes) if attributes.contains(Attributes::NONNULL)) {
+            return Some(truth);
+        } else if self.is_invariant(pointer) {
+            truth.formula = truth.formula.or(self.space.between(0, &Poly::var(base), 0));
+        } else {
+            self.require(
+                &mut truth.needs,
+                self.space.at_least_zero(Poly::var(base).plus(-1)),
+                Purpose::NotNull.at(site),
+            );
+        }
+        Some(truth)
     }
 
     /// The pointer, with the need that adding its offset to its base does not wrap.
@@ -137,5 +162,16 @@ impl Evolution<'_> {
             self.require(&mut term.needs, formula, Purpose::NoWrap.at(site));
         }
         term
+    }
+}
+
+/// For a pointer that is loaded from a struct, roughly where in it.
+fn field_offset(function: &Function, pointer: ValueId) -> i128 {
+    let address =
+        function[pointer].operands.first().filter(|_| function[pointer].op == Op::Load).map(|&id| &function[id]);
+    match address {
+        Some(Value { op: Op::Gep(gep), operands, .. }) => i128::from(gep.offset)
+            .saturating_add(operands.last().and_then(|&index| function.constant(index)).unwrap_or(0)),
+        _ => 0,
     }
 }

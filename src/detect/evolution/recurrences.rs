@@ -5,10 +5,10 @@
 
 use std::rc::Rc;
 
-use super::{Evolution, Exact, Piece, Pieces, Sign, Term};
+use super::{Evolution, Exact, Piece, Pieces, Role, Sign, Term};
 use crate::affine::{Conjunction, Formula, Interval, Linear, Poly, Set, Var, VarKind};
 use crate::cfg::{Edge, LoopId, Node};
-use crate::detect::need::Needs;
+use crate::detect::need::{Needs, Purpose};
 use crate::detect::{Cause, Flaw};
 use crate::ir::{Op, ValueId};
 
@@ -33,9 +33,18 @@ impl Evolution<'_> {
             self.trials.push(of_loop);
             let solution = self.solve(&Trial { phi, of_loop, counter, placeholder, initial: &initial });
             self.trials.pop();
+            let siblings = self.solved_phis(of_loop);
             self.memo.forget(mark, |block| loops.contains(of_loop, block));
             match solution {
-                Ok((term, kept)) if kept.and(hoped) == hoped => return Ok(term),
+                Ok((term, kept)) if kept.and(hoped) == hoped => {
+                    // They may be harder to solve again once this phi has its closed form.
+                    for (sibling, term) in siblings {
+                        if self.memo.terms.get(sibling).is_none() {
+                            self.memo.terms.put(sibling, self.function[phi].block, term);
+                        }
+                    }
+                    return Ok(term);
+                }
                 Ok((_, kept)) => hoped = kept.and(hoped),
                 // Another phi may depend on this one only in conditions that its back edge decides.
                 Err(_) if self.trials.contains(&of_loop) => {
@@ -44,6 +53,16 @@ impl Evolution<'_> {
                 Err(cause) => return Err(cause),
             }
         }
+    }
+
+    /// The phis of a loop's header whose closed forms are known, and free of any placeholder.
+    fn solved_phis(&self, of_loop: LoopId) -> Vec<(ValueId, Rc<Term>)> {
+        let is_open = |var| matches!(self.space.kind(var), VarKind::Placeholder(_) | VarKind::Unknown(_));
+        let known = self
+            .function
+            .phis(self.facts.flow.loops.header(of_loop))
+            .filter_map(|phi| Some((phi, self.memo.terms.get(phi)?.clone())));
+        known.filter(|(_, term)| !term.vars().any(|var| self.space.involves(var, &is_open))).collect()
     }
 
     fn initial(&mut self, phi: ValueId, of_loop: LoopId) -> Result<Term, Cause> {
@@ -102,17 +121,42 @@ impl Evolution<'_> {
             steps = self.on_back_edges(trial, &next, &mut needs).ok_or(failure)?;
         }
         let steps = self.merged(steps).ok_or(failure)?;
-        let kept = steps.iter().fold(Exact::BOTH, |all, step| all.and(step.exact));
-        let pieces = (self.in_equal_steps(trial, &steps, kept))
-            .or_else(|| self.saturating(trial, &steps, kept))
-            .or_else(|| self.lagging(trial, &steps));
-        let pieces = pieces.and_then(|pieces| self.merged(pieces)).ok_or(failure)?;
+        let (pieces, kept) = match self.closed_form(trial, &steps) {
+            Some(solution) => solution,
+            None => self.steady(trial, &steps, &mut needs).ok_or(failure)?,
+        };
         let mut term = Term { pieces, ..trial.initial.clone() };
         for (edge, needs) in needs {
             let carried = self.carried(trial, &term.pieces, &needs, edge);
             term.needs.add_all(&carried);
         }
         Ok((term, kept))
+    }
+
+    fn closed_form(&mut self, trial: &Trial, steps: &[Piece]) -> Option<(Pieces, Exact)> {
+        let kept = steps.iter().fold(Exact::BOTH, |all, step| all.and(step.exact));
+        let pieces = (self.in_equal_steps(trial, steps, kept))
+            .or_else(|| self.saturating(trial, steps, kept))
+            .or_else(|| self.lagging(trial, steps))?;
+        Some((self.merged(pieces)?, kept))
+    }
+
+    /// Guesses that one of several steps is the only one ever taken, as when another counter ends the loop before
+    /// this one comes to rest. The guess becomes a need that must be proven.
+    fn steady(&mut self, trial: &Trial, steps: &[Piece], needs: &mut [(Edge, Needs)]) -> Option<(Pieces, Exact)> {
+        let [(edge, needs)] = needs else { return None };
+        let reach =
+            |step: &&Piece| (&step.value - &Poly::var(trial.placeholder)).as_constant().map_or(i128::MAX, i128::abs);
+        let is_address = |var| self.role(var) == Some(Role::Address);
+        let plausible = steps
+            .iter()
+            .filter(|step| self.cause_among(step.value.vars()).is_none() && !step.value.vars().any(is_address));
+        let guess = plausible.rev().max_by_key(reach).filter(|_| steps.len() > 1)?;
+        let goes_round = self.edge_path(Some(trial.of_loop), *edge).ok()?;
+        let solution = self.closed_form(trial, &[Piece { when: Conjunction::default(), ..guess.clone() }])?;
+        let formula = (!&self.space.within_any(&goes_round.set)).or(self.space.within(&guess.when));
+        self.require(needs, formula, Purpose::SteadyStep.at(trial.phi));
+        Some(solution)
     }
 
     /// The pieces of the next value that can apply when the loop goes round.
