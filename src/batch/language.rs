@@ -59,15 +59,25 @@ impl Language {
     }
 
     /// The flags that give IR text with source names and lines, in the form that the analysis covers best.
-    pub fn flags(self, opt_level: u8) -> Vec<String> {
+    pub fn flags(self, opt_level: Option<u8>) -> Vec<String> {
+        // Unoptimised C is covered as well, and keeps every function and loop. The others need their layers inlined.
+        let opt_level = opt_level.unwrap_or(if self == Self::C { 0 } else { 1 });
         let (level, flags): (_, &[_]) = match self {
             Self::C | Self::Cpp => {
                 ("-O", &["-g", "-fno-math-errno", "-fno-discard-value-names", "-w", "-S", "-emit-llvm"])
             }
             Self::Fortran => ("-O", &["-g", "-S", "-emit-llvm"]),
+            // Without `link-dead-code`, rustc leaves out `main`, private functions and small public ones.
             Self::Rust => (
                 "-Copt-level=",
-                &["-Cdebuginfo=1", "-Ccodegen-units=1", "-Cpanic=abort", "--crate-type=lib", "--emit=llvm-ir"],
+                &[
+                    "-Cdebuginfo=1",
+                    "-Ccodegen-units=1",
+                    "-Cpanic=abort",
+                    "-Clink-dead-code",
+                    "--crate-type=lib",
+                    "--emit=llvm-ir",
+                ],
             ),
             Self::Bitcode => return Vec::new(),
         };

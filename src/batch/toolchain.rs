@@ -12,7 +12,7 @@ use super::{Failure, Language, process};
 
 /// The user's choices of compilers and flags.
 pub struct Toolchain {
-    pub opt_level: u8,
+    pub opt_level: Option<u8>,
     pub timeout: Duration,
     /// Programs to use in place of those on `PATH`.
     pub tools: Vec<(Language, String)>,

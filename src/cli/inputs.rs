@@ -10,9 +10,6 @@ use regex::Regex;
 use super::{Error, Outcome, Result, text};
 use crate::batch::{self, Failure, Input, Language, Loaded, Loader, Toolchain};
 
-/// The lowest level at which C++ and Rust lose their layers of calls, and the highest that leaves loops whole.
-const DEFAULT_OPT_LEVEL: u8 = 1;
-
 /// Any number of inputs.
 #[derive(clap::Args)]
 pub struct InputArgs {
@@ -47,9 +44,9 @@ impl InputArgs {
 /// How an input becomes a module.
 #[derive(clap::Args)]
 pub struct LoadArgs {
-    /// Optimisation level at which sources are compiled
-    #[arg(short = 'O', long, value_name = "LEVEL", default_value_t = DEFAULT_OPT_LEVEL, value_parser = value_parser!(u8).range(0..=3), help_heading = "Compiling")]
-    opt_level: u8,
+    /// Optimisation level at which sources are compiled [default: 0 for C, else 1]
+    #[arg(short = 'O', long, value_name = "LEVEL", value_parser = value_parser!(u8).range(0..=3), help_heading = "Compiling")]
+    opt_level: Option<u8>,
     /// The program for c, c++, fortran, rust or bitcode, as in c=clang-19
     #[arg(long, value_name = "LANG=PROGRAM", value_parser = for_language, help_heading = "Compiling")]
     tool: Vec<(Language, String)>,
@@ -106,7 +103,7 @@ impl LoadArgs {
 
     /// The flags that can change a batch's rows and differ from their defaults.
     pub fn settings(&self) -> Vec<String> {
-        let level = (self.opt_level != DEFAULT_OPT_LEVEL).then(|| format!("-O{}", self.opt_level));
+        let level = self.opt_level.map(|level| format!("-O{level}"));
         let tools = self.tool.iter().map(|(language, program)| format!("--tool={}={program}", language.name()));
         let flags = self.flag.iter().map(|(language, flag)| format!("--flag={}={flag}", language.name()));
         let for_all = (!self.compiler_flags.is_empty()).then(|| format!("-- {}", self.compiler_flags.join(" ")));

@@ -35,7 +35,7 @@ fn a_folder_of_four_languages_is_compiled_and_left_as_it_was() {
             "src/c.f90",
             "module m\ncontains\nsubroutine fill(n, a)\nreal :: a(n)\ndo i = 1, n\na(i) = i\nend do\nend subroutine\nend module\n",
         ),
-        ("src/d e.v2.rs", "pub fn fill(a: &mut [f32]) { for i in 0..a.len() { a[i] = i as f32; } }"),
+        ("src/d e.v2.rs", "fn fill(a: &mut [f32]) { for i in 0..a.len() { a[i] = i as f32; } }"),
         ("src/notes.txt", "not an input"),
         ("src/.hidden/x.c", "not C"),
     ]);

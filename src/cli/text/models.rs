@@ -33,16 +33,14 @@ fn write_scop(out: &mut String, palette: Palette, scop: &ScopInfo) -> fmt::Resul
             .zip(values)
             .try_for_each(|(label, value)| writeln!(out, "    {faint}{label:12}{faint:#}{}", printable(&value)))
     };
-    field(
-        "parameters",
-        scop.parameters.iter().map(|each| format!("{} = {}", each.name, each.value)).collect(),
-    )?;
+    field("parameters", scop.parameters.iter().map(|each| format!("{} = {}", each.name, each.value)).collect())?;
     field("context", condition(&scop.context).into_iter().collect())?;
-    let reasons = scop
-        .assumed_because
-        .iter()
-        .map(|each| format!("  {} ({}, IR line {})", each.condition, each.reason, each.line));
-    field("assumptions", condition(&scop.assumptions).into_iter().chain(reasons).collect())?;
+    let reasons = scop.assumed_because.iter().map(|each| match &scop.assumed_because[..] {
+        [_] => format!("{} (IR line {})", each.reason, each.line),
+        _ => format!("{}: {} (IR line {})", each.reason, each.condition, each.line),
+    });
+    field("assumptions", condition(&scop.assumptions).into_iter().collect())?;
+    field("so that", reasons.collect())?;
     let pairs: Vec<_> = scop.assumed_disjoint.iter().map(|(a, b)| format!("({a}, {b})")).collect();
     field("disjoint", pairs.chunks(6).map(|line| line.join(" ")).collect())?;
     field("arrays", scop.arrays.iter().map(declaration).collect())?;
