@@ -50,19 +50,18 @@ pub(crate) fn flow<'c>(sink: &FlowAccess<'c>, sources: &[FlowAccess<'c>]) -> Res
             return Err(Error::Invalid("an access does not have one dimension for each loop".into()));
         }
     }
+    // Unlike the rest of isl, this interface wants the same parameters everywhere.
+    let sink_map = sources.iter().try_fold(sink.relation.clone(), |map, it| map.align_params(it.relation.space()?))?;
+    let aligned = sources.iter().map(|source| source.relation.clone().align_params(sink_map.space()?));
+    let aligned = aligned.collect::<Result<Vec<_>>>()?;
     let token = |access: &FlowAccess<'c>| std::ptr::from_ref(access).cast_mut().cast::<c_void>();
     let mut found: Vec<(Raw, *mut c_void)> = Vec::new();
     // SAFETY: the tokens outlive `flow` and are only read. Each call takes its arguments and passes a null on.
     let (status, found) = unsafe {
-        let sink_map = sink.relation.clone().into_raw();
-        let mut info = isl_access_info_alloc(sink_map, token(sink), level_before, sources.len().max(1) as c_int);
-        for source in sources {
-            info = isl_access_info_add_source(
-                info,
-                source.relation.clone().into_raw(),
-                source.kills.into(),
-                token(source),
-            );
+        let mut info =
+            isl_access_info_alloc(sink_map.into_raw(), token(sink), level_before, sources.len().max(1) as c_int);
+        for (source, map) in sources.iter().zip(aligned) {
+            info = isl_access_info_add_source(info, map.into_raw(), source.kills.into(), token(source));
         }
         let flow = Flow::from_raw(context, isl_access_info_compute_flow(info))?;
         let status = isl_flow_foreach(flow.raw, collect, (&raw mut found).cast());

@@ -12,7 +12,6 @@ methods! { Set:
 }
 
 methods! { Map:
-    fn align_params(self, model: Space<'c>) -> Map<'c> = isl_map_align_params;
     fn basic_maps(&self) -> BasicMaps<'c> = isl_map_get_basic_map_list;
 }
 

@@ -83,6 +83,8 @@ methods! { Map:
     pub(crate) fn is_single_valued(&self) -> bool = isl_map_is_single_valued;
     pub(crate) fn dim(&self, dim: Dim) -> usize = isl_map_dim;
     pub(crate) fn tuple_name(&self, dim: Dim) -> Option<String> = isl_map_get_tuple_name;
+    pub(super) fn space(&self) -> Space<'c> = isl_map_get_space;
+    pub(super) fn align_params(self, model: Space<'c>) -> Map<'c> = isl_map_align_params;
     fn set_tuple_name(self, dim: Dim, name: &CStr) -> Map<'c> = isl_map_set_tuple_name;
     fn find_dim(&self, dim: Dim, name: &CStr) -> Option<usize> = isl_map_find_dim_by_name;
 }

@@ -28,6 +28,12 @@ pub fn model(seed: u64) -> ScopInfo {
     serde_json::from_value(scop).unwrap()
 }
 
+/// Declares the parameter only if it is used, as the analysis does.
+fn braced(body: &str) -> String {
+    let has_parameter = body.split(|character: char| !character.is_alphanumeric()).any(|word| word == "n");
+    format!("{}{{ {body} }}", if has_parameter { "[n] -> " } else { "" })
+}
+
 #[derive(Default)]
 struct Nest {
     rng: Rng,
@@ -102,7 +108,7 @@ impl Nest {
         let accesses: Vec<_> = (0..self.rng.u8(1..=3)).flat_map(|_| self.accesses(&tuple)).collect();
         self.statements.push(json!({
             "name": name, "loops": self.loops, "order": self.order, "accesses": accesses,
-            "domain": format!("[n] -> {{ {tuple} : {} }}", conditions.join(" and ")),
+            "domain": braced(&format!("{tuple} : {}", conditions.join(" and "))),
             "schedule": format!("{{ {tuple} -> [{}] }}", time.join(", ")),
         }));
     }
@@ -118,7 +124,7 @@ impl Nest {
             8..10 => ("t", "t[]".into()),
             _ => ("sum", "sum[]".into()),
         };
-        let (relation, exact) = (format!("[n] -> {{ {tuple} -> {element} }}"), self.rng.u8(..6) > 0);
+        let (relation, exact) = (braced(&format!("{tuple} -> {element}")), self.rng.u8(..6) > 0);
         let access = |kind, reduction: Value| json!({"kind": kind, "exact": exact, "line": 1, "array": array, "relation": relation, "reduction": reduction});
         let update = json!({"operator": self.pick(&["add", "add", "mul"]), "needs_reassociation": false});
         match self.rng.u8(..5) {
