@@ -4,15 +4,8 @@ use super::{Conjunction, Linear, Set, Space, Violation};
 
 /// Beyond this, the least likely cases are left out, which makes the assumptions stronger.
 const MAX_CASES: usize = 10;
-
-/// Whether an assumption is also made for runs that never reach what needs it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Guards {
-    /// Only where real runs will satisfy it anyway: if it is about a sign or the limits of a type.
-    Keep,
-    /// Also if reaching it takes no more than loops that iterate.
-    DropTripCounts,
-}
+/// Beyond this many assumptions with alternatives, each new one is made for all runs.
+const MAX_DISJUNCTIONS: usize = 8;
 
 /// Excluded sets of parameter values, each with the client's tag that says why.
 #[derive(Debug)]
@@ -33,36 +26,40 @@ impl<T> Assumptions<T> {
     }
 
     pub fn assume(&mut self, space: &mut Space, fact: &Linear, tag: T) {
-        if !space.implies(&Conjunction::default(), fact) {
-            let failure = fact.complement();
-            self.excluded.retain(|(old, _)| !old.states(&failure));
-            self.excluded.push((Conjunction::default().with(failure), tag));
+        let failure = Conjunction::default().with(fact.complement());
+        let is_stated = |(old, _): &(Conjunction, T)| matches!(old.constraints(), [only] if failure.states(only));
+        if !self.excluded.iter().any(is_stated) && !space.is_empty(&failure) {
+            self.excluded.retain(|(old, _)| !old.states(&fact.complement()));
+            self.excluded.push((failure, tag));
             space.learn(fact);
         }
     }
 
-    pub fn exclude(&mut self, space: &mut Space, violation: &Violation, guards: Guards, tag: T) {
+    /// Rules a violation out. If reaching it takes no more than loops that iterate, or its cause is far-fetched, that
+    /// cause is ruled out for all runs, which keeps the assumptions a conjunction.
+    pub fn exclude(&mut self, space: &mut Space, violation: &Violation, tag: T) {
         let set = violation.set();
         let is_trip_count = |guard: &Linear| guard.terms().iter().any(|term| term.1 > 0) && guard.constant > -256;
-
         let is_usual =
             |cause: &&Linear| cause.terms().iter().all(|term| term.1 > 0) && (-2..=256).contains(&cause.constant);
-        let mut causes: Vec<_> = violation.causes.iter().collect();
-        if guards == Guards::DropTripCounts && violation.guards.iter().all(is_trip_count) {
-            causes.retain(|cause| !is_usual(cause));
-        }
-        let sole_cause = match (&causes[..], set.constraints()) {
-            (_, [only]) => Some(only),
-            ([], all) => all.iter().find(|constraint| constraint.says_negative()),
-            (&[cause], _) if cause.says_negative() || (cause.is_extreme() && cause.constant < 0) => Some(cause),
-            (&[cause], _) if guards == Guards::DropTripCounts && violation.guards.iter().all(is_trip_count) => {
+        let is_far_fetched = |it: &&Linear| it.says_negative() || (it.is_extreme() && it.constant < 0);
+        let is_crowded = self.excluded.iter().filter(|(old, _)| old.0.len() > 1).count() >= MAX_DISJUNCTIONS;
+        let mut unusual = violation.causes.iter().filter(|cause| !is_usual(cause));
+        let sole_cause = match (set.constraints(), unusual.next(), unusual.next()) {
+            ([only], ..) => Some(only),
+            (_, Some(cause), None) if is_far_fetched(&cause) || violation.guards.iter().all(is_trip_count) => {
                 Some(cause)
             }
-            _ => None,
+            (all, first, _) => all
+                .iter()
+                .find(is_far_fetched)
+                .filter(|_| first.is_none() || is_crowded)
+                .or(first.filter(|_| is_crowded)),
         };
         match sole_cause.map(Linear::complement) {
             Some(fact) if !space.is_empty(&Conjunction::default().with(fact.clone())) => self.assume(space, &fact, tag),
-            _ if self.excluded.iter().any(|(old, _)| space.is_subset(&set, old)) => {}
+            _ if space.is_empty(&set)
+                || self.excluded.iter().any(|(old, _)| old.0.len() > 1 && space.is_subset(&set, old)) => {}
             _ => {
                 self.excluded.retain(|(old, _)| old.0.len() == 1 || !space.is_subset(old, &set));
                 self.excluded.push((set, tag));

@@ -1,6 +1,9 @@
 //! The iterations of a loop, from the condition under which it exits.
 
-use super::{Conjunction, Linear, Poly, Set, Space, Var};
+use super::{Conjunction, Linear, Poly, Set, Space, Var, VarKind, gcd};
+
+/// The longest cycle of remainders that an exit condition may go through.
+const MAX_PERIOD: i64 = 32;
 
 /// The values of a counter for which a loop's header runs.
 #[derive(Clone, Debug)]
@@ -12,14 +15,20 @@ pub(crate) struct Iterations {
 }
 
 impl Space {
-    /// The iterations up to and including the first that satisfies `exits`. `None` if the counter lies under a floor
-    /// there, or the result has too many disjuncts.
+    /// The iterations up to and including the first that satisfies `exits`. `None` if that takes too many disjuncts.
     pub fn iterations(&mut self, counter: Var, exits: &Set) -> Option<Iterations> {
         let mut runs = Set::from(Linear::at_least(counter, 0));
         for exit in exits {
-            let earlier = self.holds_earlier(counter, exit)?;
-            if !self.is_empty(&earlier) {
-                runs = self.subtract(&runs, &self.gist(&earlier, &Conjunction::default()))?;
+            // Along each residue class of the counter, the floors over it are affine.
+            let period =
+                self.period(counter, &exit.vars().collect::<Vec<_>>()).filter(|&period| period <= MAX_PERIOD)?;
+            for residue in 0..period {
+                let in_class = Poly::var(counter).scaled(period.into()).plus(residue.into());
+                let exit = if period == 1 { exit.clone() } else { self.substitute_in(exit, counter, &in_class)? };
+                let earlier = self.holds_earlier(counter, &exit, period, residue)?;
+                if !self.is_empty(&earlier) {
+                    runs = self.subtract(&runs, &self.gist(&earlier, &Conjunction::default()))?;
+                }
             }
         }
         let is_bounded =
@@ -29,10 +38,22 @@ impl Space {
         Some(Iterations { runs: Set(bounded), endless: Set(endless) })
     }
 
-    /// Exactly where `set` holds for some value of the counter from 0 to just below its own.
-    fn holds_earlier(&mut self, counter: Var, set: &Conjunction) -> Option<Conjunction> {
+    /// A step of the counter that moves each of these floors by a whole number.
+    fn period(&self, counter: Var, vars: &[Var]) -> Option<i64> {
+        vars.iter().try_fold(1, |period: i64, &var| match self.kind(var) {
+            VarKind::Floor(inner, divisor) if self.mentions(inner.vars(), counter) => {
+                let own = self.period(counter, &inner.vars().collect::<Vec<_>>())?.checked_mul(*divisor)?;
+                period.checked_mul(own / gcd(period.into(), own.into()) as i64)
+            }
+            _ => Some(period),
+        })
+    }
+
+    /// Exactly where `set` holds for some `q >= 0` in the counter's place, with `period * q + residue` below the counter.
+    fn holds_earlier(&mut self, counter: Var, set: &Conjunction, period: i64, residue: i64) -> Option<Conjunction> {
         let mut result = Conjunction::default();
-        let (mut lower, mut upper) = (vec![(1, Linear::default())], vec![(1, Linear::var(counter).plus(-1))]);
+        let below = Linear::var(counter).plus(-1 - i128::from(residue));
+        let (mut lower, mut upper) = (vec![(1, Linear::default())], vec![(period, below)]);
         for constraint in set {
             let rest = constraint.without(counter);
             if self.mentions(rest.vars(), counter) {

@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 use super::Var;
 
 /// Magnitudes stay below these, so that negating a form and adding one cannot overflow.
-const COEFFICIENT_LIMIT: u128 = 1 << 62;
-const CONSTANT_LIMIT: u128 = 1 << 126;
+pub(super) const COEFFICIENT_LIMIT: u128 = 1 << 62;
+pub(super) const CONSTANT_LIMIT: u128 = 1 << 126;
 
 pub(crate) fn gcd(a: i128, b: i128) -> i128 {
     let (mut a, mut b) = (a.unsigned_abs(), b.unsigned_abs());

@@ -9,6 +9,8 @@ mod elimination;
 mod formula;
 mod iteration;
 mod linear;
+mod magnitude;
+mod matrix;
 mod parse;
 mod poly;
 mod print;
@@ -20,7 +22,7 @@ mod space;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use assumptions::{Assumptions, Guards};
+pub(crate) use assumptions::Assumptions;
 pub(crate) use decision::{Split, Undecided};
 pub(crate) use formula::Formula;
 pub(crate) use linear::{Linear, gcd};

@@ -45,6 +45,14 @@ impl Space {
     /// Parameter values outside which `goal >= 0` holds all over `domain`: none if it is proven.
     /// `None` if the prover cannot tell.
     pub fn violations(&mut self, domain: &Conjunction, goal: &Poly) -> Option<Vec<Violation>> {
+        if goal.constant() >= 1 << 24 {
+            let is_implied = |this: &mut Self| this.multiplied(goal).is_none() && this.holds(domain, goal);
+            if self.is_outweighed_by_constant(domain, goal) || is_implied(self) {
+                return Some(Vec::new());
+            } else if let Some(found) = self.oversized(domain, goal) {
+                return Some(found);
+            }
+        }
         let mut found = Vec::new();
         self.collect_violations(domain, goal, MAX_STEPS, &mut found).map(|()| found)
     }

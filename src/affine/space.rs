@@ -210,6 +210,8 @@ impl Space {
                 let known = &mut self.vars[var.0 as usize].known;
                 known.max = Some(known.max.map_or(fact.constant, |max| max.min(fact.constant)));
             }
+            // Every later question would pay for it, and few would gain.
+            _ if fact.constant >= 1 << 24 => {}
             _ => self.relations.push(fact.clone()),
         }
     }

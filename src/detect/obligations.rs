@@ -4,7 +4,7 @@ use super::context::Stop;
 use super::evolution::Blocked;
 use super::need::{Motive, Need, NeedId, Needs, Purpose};
 use super::{Code, DetectionContext, DomainId, Obstacle};
-use crate::affine::{Conjunction, Formula, Guards, Violation};
+use crate::affine::{Conjunction, Formula, Violation};
 use crate::cfg::Node;
 use crate::ir::BlockId;
 
@@ -128,9 +128,8 @@ impl DetectionContext<'_> {
     }
 
     pub(super) fn exclude(&mut self, violations: &[Violation], motive: Motive) {
-        let guards = if motive.purpose == Purpose::NoWrap { Guards::Keep } else { Guards::DropTripCounts };
         for violation in violations {
-            self.evolution.assumptions.exclude(&mut self.evolution.space, violation, guards, motive);
+            self.evolution.assumptions.exclude(&mut self.evolution.space, violation, motive);
         }
     }
 }

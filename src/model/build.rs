@@ -116,7 +116,13 @@ impl Builder<'_> {
         for (index, outline) in outlines.list.iter().enumerate() {
             let mut touches = touches(self.context, outlines, self.scalars, index);
             let simplified = || self.notation.simplified(self.context.domain(outline.domain));
-            if !touches.is_empty() && !domains.entry(outline.domain).or_insert_with(simplified).is_void() {
+            // A loop with no access still gets a statement, which says how it iterates.
+            let is_last_chance = !outline.loops.is_empty()
+                && outlines.list.get(index + 1).is_none_or(|next| !next.loops.starts_with(&outline.loops))
+                && chosen.last().is_none_or(|(last, _): &(&Outline, _)| !last.loops.starts_with(&outline.loops));
+            if (is_last_chance || !touches.is_empty())
+                && !domains.entry(outline.domain).or_insert_with(simplified).is_void()
+            {
                 let counter = outline.loops.last().map(|&id| self.notation.counter(id));
                 reductions::mark(self.context, self.scalars, index, counter, &mut touches);
                 chosen.push((outline, touches));

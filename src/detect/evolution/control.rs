@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::{Evolution, Term, Truth};
-use crate::affine::{Conjunction, Formula, Poly, Set, Split, Undecided};
+use crate::affine::{Conjunction, Formula, Linear, Poly, Set, Split, Undecided};
 use crate::cfg::{Edge, LoopId, Node};
-use crate::detect::need::{Needs, Purpose};
+use crate::detect::need::{Need, Needs, Purpose};
 use crate::detect::{Cause, Flaw};
 use crate::ir::{BlockId, Op, Predicate, ValueId};
 
@@ -240,8 +240,13 @@ impl Evolution<'_> {
         let [runs, endless] = [iterations.runs, iterations.endless].map(|set| -> Set {
             set.disjuncts().iter().filter(|disjunct| self.space.meet(&given, disjunct).is_some()).cloned().collect()
         });
-        if runs.is_void() && !endless.is_void() {
-            return Err(Blocked { block, cause: None });
+        let repeats = |runs: &Conjunction| !self.space.is_empty(&given.and(runs).with(Linear::at_least(counter, 1)));
+        if !endless.is_void() && !runs.disjuncts().iter().any(repeats) {
+            // A loop that waits for memory to change must be what changes it.
+            let awaited = needs
+                .iter()
+                .find_map(|need| if let Need::Invariant(load) = *self.need(need) { Some(load) } else { None });
+            return Err(Blocked { block, cause: awaited.map(|load| Flaw::Overwritten.of(load)) });
         }
         self.require_at(&mut needs, !&self.space.within_any(&endless), Purpose::Termination.at(site), Node::Loop(id));
         Ok(Path { set: self.space.coalesced_within(runs, &given), needs })

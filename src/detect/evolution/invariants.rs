@@ -57,6 +57,11 @@ impl Evolution<'_> {
             Op::Global(global) => {
                 Expression::named("ptr".into(), format!("@{}", module.spelling(module.global(global).name)))
             }
+            Op::Cast(CastOp::IntToPtr) if function[id].block.is_none() => {
+                let address =
+                    function.constant(function[id].operands[0]).filter(|&address| (0..1 << 63).contains(&address))?;
+                Expression { ty: "ptr".into(), ..Expression::constant(64, address) }
+            }
             _ => match self.facts.normalized.name_on_entry(id, self.region.start)? {
                 EntryName::Value(holder) if function[holder].ty == function[id].ty => local(holder, self.type_name(id)),
                 EntryName::Slot { slot, offset } if self.bits(id) <= 64 => {
