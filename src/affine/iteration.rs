@@ -79,6 +79,8 @@ impl Space {
     pub fn last_iteration(&mut self, counter: Var, runs: &Set, exits: &Set) -> Option<Vec<(Conjunction, Poly)>> {
         let mut cases = Vec::new();
         for last in &self.intersect(runs, exits)? {
+            // A simplified set leaves this out, as it holds of the counter, but it need not hold of a bound.
+            let last = &last.clone().with(Linear::at_least(counter, 0));
             if self.mentions(last.vars().filter(|&var| var != counter), counter) {
                 return None;
             }

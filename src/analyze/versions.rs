@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::LoopVersion;
 use crate::cfg::{LoopId, Node};
 use crate::facts::FunctionFacts;
-use crate::ir::Type;
+use crate::ir::{Module, Type};
 use crate::model::block_name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +41,7 @@ pub(super) fn group(facts: &FunctionFacts) -> Vec<Option<LoopVersion>> {
                 _ => false,
             };
             let by_metadata = before.filter(continues).map_or(id, |old| leaders[old.index()]);
-            leaders[id.index()] = match start(facts, id) {
+            leaders[id.index()] = match start(facts, id).and_then(|node| place(facts.flow.module, node)) {
                 Some(place) => *by_place.entry((level.map(|level| leaders[level.index()]), place)).or_insert(id),
                 None => by_metadata,
             };
@@ -64,6 +64,12 @@ pub(super) fn group(facts: &FunctionFacts) -> Vec<Option<LoopVersion>> {
             .then(|| LoopVersion { group: block_name(facts, loops.header(*leader)), kind: kind.into() })
     };
     leaders.iter().zip(&kinds).map(version).collect()
+}
+
+/// The line and column of a location, and of each call that it was inlined through.
+fn place(module: &Module, node: u32) -> Option<Vec<(u32, u32)>> {
+    let nodes = std::iter::successors(Some(node), |&inner| module.inlined_at(inner));
+    nodes.map(|node| module.source_location(node).filter(|it| it.line > 0).map(|it| (it.line, it.column))).collect()
 }
 
 fn kind(facts: &FunctionFacts, id: LoopId) -> Kind {

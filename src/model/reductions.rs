@@ -19,13 +19,16 @@ pub(super) fn mark(
     touches: &mut [Touch],
 ) {
     let updates = Updates { context, scalars, statement, counter };
-    for read in 0..touches.len() {
-        let Some((reduction, write, copies)) = updates.starting_at(touches, read) else { continue };
+    let found: Vec<_> =
+        (0..touches.len()).filter_map(|read| Some((read, updates.starting_at(touches, read)?))).collect();
+    // In `x = x + x`, two reads lead to one write, and neither is the only use of the running value.
+    for &(read, (reduction, write, ref copies)) in &found {
+        if found.iter().any(|(other, update)| *other != read && update.1 == write) {
+            continue;
+        }
         touches[read].reduction = Some(reduction);
         touches[write].reduction = Some(reduction);
-        copies
-            .into_iter()
-            .for_each(|copy| touches[copy].reduction = Some(Reduction { running_copy: true, ..reduction }));
+        copies.iter().for_each(|&copy| touches[copy].reduction = Some(Reduction { running_copy: true, ..reduction }));
     }
 }
 
@@ -66,7 +69,9 @@ impl Updates<'_> {
                         .filter(|&write| self.is_same_place(first, &touches[write]))
                         .map(|write| (reduction, write, copies));
                 }
-                (&[user], _) if kept.is_none() => {
+                (&[user, ..], _) if kept.is_none() && copies.is_empty() => {
+                    let next = self.after(value, &users)?;
+                    let user = if user == next { users[users.len() - 1] } else { user };
                     if let Some(write) = store_of(&user) {
                         return found
                             .filter(|_| self.is_same_place(first, &touches[write]))
@@ -78,10 +83,33 @@ impl Updates<'_> {
                     let is_rounded = matches!(operator, ReductionOperator::FAdd | ReductionOperator::FMul);
                     let needs_reassociation = (is_rounded && !function[user].flags.contains(Flags::REASSOC))
                         || found.is_some_and(|old| old.needs_reassociation);
-                    (value, found) = (user, Some(Reduction { operator, needs_reassociation, running_copy: false }));
+                    (value, found) = (next, Some(Reduction { operator, needs_reassociation, running_copy: false }));
                 }
                 _ => return None,
             }
+        }
+    }
+
+    /// What carries the running value on: its one user, or the choice between it and its one other user's result.
+    fn after(&self, value: ValueId, users: &[ValueId]) -> Option<ValueId> {
+        let function = self.context.evolution.function;
+        let chooses = |choice: ValueId, update: ValueId| {
+            let arms = match function[choice].op {
+                Op::Phi(_) => &function[choice].operands[..],
+                Op::Select => &function[choice].operands[1..],
+                _ => return false,
+            };
+            self.context.evolution.facts.users(update) == [choice]
+                && arms.contains(&update)
+                && arms.iter().all(|arm| [value, update].contains(arm))
+        };
+        match *users {
+            [only] => Some(only),
+            [first, second] => [(first, second), (second, first)]
+                .into_iter()
+                .find(|&(choice, update)| chooses(choice, update))
+                .map(|it| it.0),
+            _ => None,
         }
     }
 

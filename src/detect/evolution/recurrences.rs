@@ -147,6 +147,19 @@ impl Evolution<'_> {
         let [(edge, needs)] = needs else { return None };
         let reach =
             |step: &&Piece| (&step.value - &Poly::var(trial.placeholder)).as_constant().map_or(i128::MAX, i128::abs);
+        let is_data = |var| match self.space.kind(var) {
+            VarKind::Placeholder(_) => {
+                var != trial.placeholder && self.space.depth(var) >= self.space.depth(trial.counter)
+            }
+            _ => self.cause_among([var].into_iter()).is_some_and(|cause| cause.flaw != Flaw::Undefined),
+        };
+        if steps
+            .iter()
+            .flat_map(|step| step.value.vars().chain(step.when.vars()))
+            .any(|var| self.space.involves(var, &is_data))
+        {
+            return None;
+        }
         let is_address = |var| self.role(var) == Some(Role::Address);
         let plausible = steps
             .iter()
