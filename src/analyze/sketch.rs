@@ -1,94 +1,142 @@
-//! Two-dimensional statements at a size that can be drawn.
+//! Two loops of a nest, at a size that can be drawn.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::Options;
 use crate::deps::{self, Polyhedra};
 use crate::isl::{Context, Dim, Map, Result, Set, Val};
 use crate::model::{Dependence, DependenceKind, ScopInfo};
 
-/// The most instances along each side of a sketch.
+/// The most iterations along each side of a sketch.
 const SIDE: i128 = 8;
 /// The values that a parameter is offered, best first. The large ones are for strides.
 const SIZES: [i128; 8] = [6, 7, 8, 12, 16, 64, 4, 1];
 
-/// The instances of a statement in two loops, and the dependences among them, for small values of the parameters.
+/// The iterations of two nested loops, and the dependences between them, for small values of the parameters.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Sketch {
-    /// The statement's name.
-    pub statement: String,
-    /// The values, within the context and the assumptions, of the parameters that the domain lists.
+    /// The headers of the outer and the inner loop.
+    pub loops: [String; 2],
+    /// The values, within the context and the assumptions, of the parameters that bound the loops.
     pub parameters: Vec<(String, i64)>,
+    /// The counters of the loops around the two, outermost first.
+    pub enclosing: Vec<i64>,
     /// Each as its outer and its inner counter, in the order of execution.
-    pub instances: Vec<[i64; 2]>,
-    /// Whether the domain has more instances than these, which are then its first corner.
+    pub iterations: Vec<[i64; 2]>,
+    /// Whether the loops have more iterations than these, which are then their first corner.
     pub cropped: bool,
-    /// Each with its source and its sink.
+    /// Each with its source and its sink. Those that only come from reusing an SSA value's name are left out.
     pub dependences: Vec<(DependenceKind, [i64; 2], [i64; 2])>,
 }
 
 impl ScopInfo {
-    /// Sketches of up to `most` of the statements that lie in exactly two loops. A statement is left out if it has no
-    /// instances at small sizes, or if [`Options::max_isl_operations`] does not suffice.
+    /// Up to `most` sketches, one for each pair of loops that are the innermost two of some statement. A pair is left
+    /// out if it has no iterations at small sizes, or if [`Options::max_isl_operations`] does not suffice.
     pub fn sketches(&self, most: usize, options: &Options) -> Vec<Sketch> {
-        let mut planar = self.statements.iter().enumerate().filter(|(_, each)| each.loops.len() == 2).peekable();
-        if most == 0 || planar.peek().is_none() {
+        let mut seen = HashSet::new();
+        let nests = self.statements.iter().map(|statement| &statement.loops);
+        let mut nests = nests.filter(|nest| nest.len() >= 2 && seen.insert(*nest)).peekable();
+        if most == 0 || nests.peek().is_none() {
             return Vec::new();
         }
         let context = Context::new(options.max_isl_operations);
         let Ok(polyhedra) = Polyhedra::new(self, &context) else { return Vec::new() };
         let Ok(flow) = deps::dependences(&polyhedra) else { return Vec::new() };
-        planar.filter_map(|(index, _)| sketch(&polyhedra, index, &flow.summary.edges).ok()?).take(most).collect()
+        nests.filter_map(|nest| sketch(&polyhedra, nest, &flow.summary.edges).ok()?).take(most).collect()
     }
 }
 
-fn sketch(polyhedra: &Polyhedra, index: usize, edges: &[Dependence]) -> Result<Option<Sketch>> {
-    let (context, name) = (polyhedra.context, &polyhedra.scop.statements[index].name);
+fn sketch(polyhedra: &Polyhedra, nest: &[String], edges: &[Dependence]) -> Result<Option<Sketch>> {
+    let (context, scop, depth) = (polyhedra.context, polyhedra.scop, nest.len());
     context.renew_quota();
-    let domain = polyhedra.domain(index)?;
-    let Some(values) = small_parameters(domain.clone().intersect_params(polyhedra.valid()?)?, context)? else {
+    let mut iteration_of = HashMap::new();
+    let mut space = Set::parse(context, &format!("{{ [{}] : false }}", counters(depth)))?;
+    for (index, statement) in scop.statements.iter().enumerate().filter(|(_, each)| each.loops.starts_with(nest)) {
+        let (name, own) = (&statement.name, counters(statement.loops.len()));
+        let iteration = Map::parse(context, &format!("{{ {name}[{own}] -> [{}] }}", counters(depth)))?;
+        space = space.union(polyhedra.domain(index)?.apply(iteration.clone())?)?;
+        iteration_of.insert(name, iteration);
+    }
+
+    let Some(values) = small_parameters(space.clone().intersect_params(polyhedra.valid()?)?, context)? else {
         return Ok(None);
     };
     let bind = |set| {
         values.iter().try_fold(set, |set: Set, (name, value)| set.bind_parameter(name, &Val::new(context, *value)?))
     };
     let mut parameters = Vec::new();
-    for (name, value) in &values {
-        // Only those on which the picture depends are worth naming.
-        let position = (0..domain.dim(Dim::Param)?)
-            .find(|&at| domain.dim_name(Dim::Param, at).ok().flatten().as_ref() == Some(name));
-        if let Some(at) = position
-            && !domain.clone().project_out(Dim::Param, at, 1)?.is_equal(&domain)?
-        {
-            parameters.push((name.clone(), *value as i64));
+    for at in 0..space.dim(Dim::Param)? {
+        if !space.clone().project_out(Dim::Param, at, 1)?.is_equal(&space)? {
+            let name = space.dim_name(Dim::Param, at)?;
+            let value = values.iter().find(|(known, _)| Some(known) == name.as_ref());
+            parameters.extend(value.map(|(name, value)| (name.clone(), *value as i64)));
         }
     }
 
-    let domain = bind(domain)?;
-    let Some(&[row, column]) = domain.clone().lexmin()?.sample(Dim::SET)?.as_deref() else { return Ok(None) };
-    let rows = domain.clone().intersect(Set::parse(context, &format!("{{ {name}[i, j] : i < {} }}", row + SIDE))?)?;
-    let left = rows.clone().dim_min(1)?.to_i128()?.max(column - SIDE + 1);
-    let window =
-        rows.intersect(Set::parse(context, &format!("{{ {name}[i, j] : {left} <= j < {} }}", left + SIDE))?)?;
-    let pair = |point: &[i128]| [point[0] as i64, point[1] as i64];
-    let all_points = |set: &Set| Ok(set.points(SIDE.pow(4) as usize)?.unwrap_or_default());
-
-    let mut dependences = Vec::new();
-    for edge in edges.iter().filter(|edge| edge.source == *name && edge.sink == *name) {
+    // A triangular nest may be largest at the start, in the middle or at the end of the loops around it.
+    let space = bind(space)?;
+    let windows = [2, 1, 0].into_iter().flat_map(|halves| Window::of(&space, halves, context));
+    let Some(window) = windows.max_by_key(|window| window.points.len()) else { return Ok(None) };
+    let pair = |point: &[i128]| [point[depth - 2] as i64, point[depth - 1] as i64];
+    let mut dependences = BTreeSet::new();
+    for edge in edges {
+        let (Some(source), Some(sink)) = (iteration_of.get(&edge.source), iteration_of.get(&edge.sink)) else {
+            continue;
+        };
+        if edge.kind != DependenceKind::Raw
+            && scop.arrays.iter().any(|each| each.name == edge.array && each.base.is_none())
+        {
+            continue;
+        }
         let pairs =
-            Map::parse(context, &edge.relation)?.intersect_domain(window.clone())?.intersect_range(window.clone())?;
-        dependences
-            .extend(all_points(&bind(pairs.wrap()?)?)?.iter().map(|both| (edge.kind, pair(both), pair(&both[2..]))));
+            source.clone().reverse()?.apply_range(Map::parse(context, &edge.relation)?)?.apply_range(sink.clone())?;
+        let pairs = bind(pairs.intersect_domain(window.set.clone())?.intersect_range(window.set.clone())?.wrap()?)?;
+        let ends = all_points(&pairs)?.into_iter().map(|both| (edge.kind, pair(&both), pair(&both[depth..])));
+        dependences.extend(ends.filter(|(_, source, sink)| source != sink));
     }
-    dependences.sort_unstable();
-    dependences.dedup();
-    let instances = all_points(&window)?.iter().map(|point| pair(point)).collect();
-    Ok(Some(Sketch {
-        statement: name.clone(),
+    Ok(window.points.first().map(|corner| Sketch {
+        loops: [nest[depth - 2].clone(), nest[depth - 1].clone()],
         parameters,
-        instances,
-        cropped: !window.is_equal(&domain)?,
-        dependences,
+        enclosing: corner[..depth - 2].iter().map(|&counter| counter as i64).collect(),
+        iterations: window.points.iter().map(|point| pair(point)).collect(),
+        cropped: window.cropped,
+        dependences: dependences.into_iter().collect(),
     }))
+}
+
+/// The first corner of the innermost two dimensions of a set, at one value of each other dimension.
+struct Window<'c> {
+    set: Set<'c>,
+    points: Vec<Vec<i128>>,
+    cropped: bool,
+}
+
+impl<'c> Window<'c> {
+    /// Each outer dimension is fixed `halves` halves of the way through its range.
+    fn of(space: &Set<'c>, halves: i128, context: &'c Context) -> Result<Self> {
+        let depth = space.dim(Dim::SET)?;
+        let plane = (0..depth - 2).try_fold(space.clone(), |set, at| {
+            let (min, max) = (set.clone().dim_min(at)?.to_i128()?, set.clone().dim_max(at)?.to_i128()?);
+            set.fix(Dim::SET, at, Val::new(context, min + (max - min) * halves / 2)?)
+        })?;
+        let crop = |set: Set<'c>, at: usize| {
+            let end = set.clone().dim_min(at)?.to_i128()? + SIDE;
+            set.intersect(Set::parse(context, &format!("{{ [{}] : i{at} < {end} }}", counters(depth)))?)
+        };
+        let set = (depth - 2..depth).try_fold(plane.clone(), crop)?;
+        Ok(Self { points: all_points(&set)?, cropped: !set.is_equal(&plane)?, set })
+    }
+}
+
+/// The points of a window, or the pairs of them.
+fn all_points(set: &Set) -> Result<Vec<Vec<i128>>> {
+    Ok(set.points(SIDE.pow(4) as usize)?.unwrap_or_default())
+}
+
+/// As in `i0, i1, i2`.
+fn counters(count: usize) -> String {
+    (0..count).map(|at| format!("i{at}")).collect::<Vec<_>>().join(", ")
 }
 
 /// Values for all parameters of `domain` that leave it some points.

@@ -58,3 +58,22 @@ fn the_report_sorts_filters_and_shows_source_models_and_plots() {
     });
     assert_eq!(probe(&folder), expected);
 }
+
+#[test]
+fn a_sketch_shows_the_innermost_two_loops_at_their_largest() {
+    let source = "void f(int n, double A[][50]) {
+        for (int t = 0; t < n; t++) for (int i = 0; i <= t; i++) for (int j = 1; j < 50; j++) A[i][j] = A[i][j - 1]; }";
+    let report = Folder::with(&[("k.c", source)]).run(&["model", "k.c", "--format", "json"]).exits(0).stdout;
+    let report: scopkit::Report = serde_json::from_str(&report).unwrap();
+    let [sketch] = &report.files[0].functions[0].scops[0].sketches(9, &Default::default())[..] else {
+        panic!("one nest has one sketch")
+    };
+    assert_eq!(
+        (&sketch.parameters[..], &sketch.enclosing[..], sketch.cropped),
+        (&[("n".into(), 6)][..], &[5][..], true)
+    );
+    assert_eq!(sketch.iterations.len(), 6 * 8);
+    let along_rows = sketch.iterations.windows(2).filter(|pair| pair[0][0] == pair[1][0]);
+    let expected: Vec<_> = along_rows.map(|pair| (scopkit::model::DependenceKind::Raw, pair[0], pair[1])).collect();
+    assert_eq!(sketch.dependences, expected);
+}

@@ -36,6 +36,12 @@ fn function(page: &Page, function: &FunctionReport, options: &Options, open: boo
     for scop in &function.scops {
         sketches.extend(scop.sketches(MOST_PLOTS - sketches.len(), options));
     }
+    let place = |header: &String| {
+        let report = function.loops.iter().find(|report| report.header == *header);
+        report
+            .and_then(|report| report.source.as_ref())
+            .map_or_else(|| header.clone(), |source| format!("line {}", source.line))
+    };
     html! {
         details.function open[open] {
             summary {
@@ -45,7 +51,7 @@ fn function(page: &Page, function: &FunctionReport, options: &Options, open: boo
             }
             div.columns {
                 div { (listings(page, &loops)) }
-                div.plots { @for sketch in sketches { (plot(&sketch)) } }
+                div.plots { @for sketch in sketches { (plot(&sketch, sketch.loops.each_ref().map(place))) } }
             }
             @if !function.scops.is_empty() {
                 details.model { summary { "Model: " (counted(function.scops.len(), "SCoP")) } pre { (model) } }
@@ -131,10 +137,15 @@ fn reasons(page: &Page, each: &SourceLoop) -> Markup {
     html! {
         @for reason in &each.verdict().reasons {
             p.cause {
-                code { (reason.code) } " " (reason.message) " "
+                code { (reason.code) } " " (prose(&reason.message)) " "
                 span.faint { (page.place(reason.source.as_ref(), reason.line)) }
-                @if let Some(remedy) = reason.remedy.as_ref().filter(|_| reason.inner_loop.is_none()) { br; em { "Remedy: " } (remedy) }
+                @if let Some(remedy) = reason.remedy.as_ref().filter(|_| reason.inner_loop.is_none()) { br; em { "Remedy: " } (prose(remedy)) }
             }
         }
     }
+}
+
+/// A message whose backticks mark code.
+fn prose(message: &str) -> Markup {
+    html! { @for (index, part) in message.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } } }
 }

@@ -1,4 +1,4 @@
-//! Draws a statement's instances and dependences as SVG.
+//! Draws two loops' iterations and dependences as SVG.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use scopkit::Sketch;
 use scopkit::model::DependenceKind;
 
-/// Pixels between two instances, and around the grid.
+/// Pixels between two iterations, and around the grid.
 const STEP: f64 = 26.0;
 const MARGIN: f64 = 30.0;
 const RADIUS: f64 = 3.5;
@@ -20,31 +20,33 @@ pub fn arrowhead() -> Markup {
     }
 }
 
-/// The outer counter runs down the page and the inner one across it, as in a matrix.
-pub fn plot(sketch: &Sketch) -> Markup {
-    let values = |axis: usize| sketch.instances.iter().map(|instance| instance[axis]).collect::<BTreeSet<_>>();
+/// The outer counter runs down the page and the inner one across it, as in a matrix. Each loop goes by its place.
+pub fn plot(sketch: &Sketch, [outer, inner]: [String; 2]) -> Markup {
+    let values = |axis: usize| sketch.iterations.iter().map(|iteration| iteration[axis]).collect::<BTreeSet<_>>();
     let (rows, columns) = (values(0), values(1));
     let along = |values: &BTreeSet<i64>, value: i64| MARGIN + STEP * (value - values.first().unwrap_or(&value)) as f64;
     let at = |[outer, inner]: [i64; 2]| (along(&columns, inner), along(&rows, outer));
     let size = |values: &BTreeSet<i64>| values.last().map_or(0.0, |&last| along(values, last)) + MARGIN / 2.0;
     let class = |kind: DependenceKind| kind.to_string().to_lowercase();
     let kinds: BTreeSet<_> = sketch.dependences.iter().map(|&(kind, ..)| kind).collect();
-    let parameters: Vec<_> = sketch.parameters.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+    let mut notes: Vec<_> = sketch.parameters.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+    if !sketch.enclosing.is_empty() {
+        notes.push(format!("outer loops at {:?}", sketch.enclosing));
+    }
+    notes.extend(sketch.cropped.then(|| "first corner".into()));
     html! {
         figure {
-            svg width=(size(&columns)) height=(size(&rows)) role="img" aria-label={ "The instances of " (sketch.statement) } {
+            svg width=(size(&columns)) height=(size(&rows)) role="img" aria-label="Iterations and their dependences" {
                 @for &row in &rows { text x=(MARGIN / 2.5) y=(along(&rows, row) + 3.0) { (row) } }
                 @for &column in &columns { text x=(along(&columns, column)) y=(MARGIN / 2.0) { (column) } }
                 @for &(kind, source, sink) in &sketch.dependences { path class=(class(kind)) d=(arrow(kind, at(source), at(sink))) {} }
-                @for (x, y) in sketch.instances.iter().map(|&instance| at(instance)) { circle cx=(x) cy=(y) r=(RADIUS) {} }
+                @for (x, y) in sketch.iterations.iter().map(|&iteration| at(iteration)) { circle cx=(x) cy=(y) r=(RADIUS) {} }
             }
             figcaption {
-                strong { (sketch.statement) }
-                @if !parameters.is_empty() { " for " (parameters.join(", ")) }
-                @if sketch.cropped { ", first corner" }
-                br;
-                @for &kind in &kinds { span class=(class(kind)) { "→ " (kind) " " } }
-                @if kinds.is_empty() { "no dependences on itself" }
+                "↓ " (outer) " → " (inner) br;
+                @if !notes.is_empty() { (notes.join(", ")) br; }
+                @for &kind in &kinds { span class=(class(kind)) { "— " (kind) " " } }
+                @if kinds.is_empty() { "no dependences among these" }
             }
         }
     }
