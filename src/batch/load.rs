@@ -38,6 +38,10 @@ impl Loader {
     pub fn load<'a>(&self, input: &'a Input) -> Result<Loaded<'a>, Failure> {
         let start = Instant::now();
         let (bytes, command) = self.text(&input.origin)?;
+        // LLVM takes this as a module, but it is what a compiler that failed leaves in a pipe.
+        if bytes.is_empty() {
+            return Err("the input is empty".to_owned().into());
+        }
         let text = String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
         let fetched = start.elapsed();
         let module = Module::parse(text).map_err(|error| match &command {
@@ -56,9 +60,7 @@ impl Loader {
             Origin::Build(build) => return self.compile(build.language, &build.file, Some(build)),
             Origin::Stdin => self.read(io::stdin().lock(), 0)?,
             Origin::File(path) => match Language::of(path) {
-                Some(language) => {
-                    return fs::metadata(path).map_err(Failure::from).and_then(|_| self.compile(language, path, None));
-                }
+                Some(language) => return self.compile(language, path, None),
                 None => self.read_file(path)?,
             },
         };
@@ -73,6 +75,7 @@ impl Loader {
     }
 
     fn compile(&self, language: Language, file: &Path, build: Option<&Build>) -> Result<Text, Failure> {
+        fs::metadata(build.map_or(file.into(), |build| build.directory.join(file)))?;
         let scratch = tempfile::Builder::new().prefix("scopkit-").tempdir()?;
         let output = scratch.path().join("module.ll");
         let command = self.toolchain.compile(language, file, build, &output)?;

@@ -36,6 +36,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
             }
         }
     }
+    if rows.is_empty() {
+        return Err(Error::Failed("there are no results to merge".into()));
+    }
     let rows = batch::merge(rows).map_err(Error::Failed)?;
     let (found, expected) = (rows.len(), rows.iter().map(|row| row.run.inputs).max().unwrap_or(0));
     let mut results = Results::start(&args.results, rows.iter().any(|row| row.seconds.is_some()))?;

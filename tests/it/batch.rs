@@ -40,6 +40,18 @@ fn the_figures_of_a_file_are_right() {
 }
 
 #[test]
+fn the_versions_of_a_vectorised_loop_count_once() {
+    let folder =
+        Folder::with(&[("k.c", "void f(int n, float *a, float *b) {\nfor (int i = 0; i < n; i++) a[i] += b[i];\n}")]);
+    let detected = folder.run(&["detect", "k.c", "-O2", "--format", "json"]).exits(0).json();
+    assert!(detected["files"][0]["functions"][0]["loops"].as_array().unwrap().len() > 1);
+    assert_eq!(folder.run(&["batch", "k.c", "-O2", "--format", "json"]).exits(0).json()["total"]["loops"], 1);
+    let text = folder.run(&["detect", "k.c", "-O2"]).exits(0).stdout;
+    assert_contains(&text, "(vector");
+    assert_contains(&text, "1 loop in 1 function");
+}
+
+#[test]
 fn output_is_the_same_for_any_number_of_jobs() {
     let folder = suite();
     let calls = FORMATS

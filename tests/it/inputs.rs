@@ -164,7 +164,8 @@ fn each_fault_costs_one_row() {
 }
 
 #[test]
-fn a_folder_or_a_database_without_inputs_is_an_error() {
+fn a_pipe_a_folder_or_a_database_without_input_is_an_error() {
+    assert_contains(&scopkit_on("", &["detect", "-"]).exits(1).stderr, "-: the input is empty");
     let folder = Folder::with(&[("docs/notes.txt", ""), ("other.json", "{}")]);
     assert_contains(&folder.run(&["detect", "docs"]).exits(1).stderr, "docs: the folder holds no");
     assert_contains(&folder.run(&["detect", "other.json"]).exits(1).stderr, "other.json: not a compilation database");
