@@ -39,11 +39,17 @@ impl<T> Assumptions<T> {
     /// cause is ruled out for all runs, which keeps the assumptions a conjunction.
     pub fn exclude(&mut self, space: &mut Space, violation: &Violation, tag: T) {
         let set = violation.set();
-        let is_trip_count = |guard: &Linear| guard.terms().iter().any(|term| term.1 > 0) && guard.constant > -256;
+        let is_trip_count = |guard: &Linear| {
+            let is_modest = guard.terms().iter().any(|term| term.1 > 0) && guard.constant > -256;
+            guard.vars().all(|var| space.is_flag(var)) || (is_modest && !guard.vars().any(|var| space.is_floor(var)))
+        };
         let is_usual =
             |cause: &&Linear| cause.terms().iter().all(|term| term.1 > 0) && (-2..=256).contains(&cause.constant);
         let is_far_fetched = |it: &&Linear| it.says_negative() || (it.is_extreme() && it.constant < 0);
-        let is_crowded = self.excluded.iter().filter(|(old, _)| old.0.len() > 1).count() >= MAX_DISJUNCTIONS;
+        let is_crowded = self.is_crowded() && {
+            self.drop_settled(space);
+            self.is_crowded()
+        };
         let mut unusual = violation.causes.iter().filter(|cause| !is_usual(cause));
         let sole_cause = match (set.constraints(), unusual.next(), unusual.next()) {
             ([only], ..) => Some(only),
@@ -67,9 +73,18 @@ impl<T> Assumptions<T> {
         }
     }
 
+    fn is_crowded(&self) -> bool {
+        self.excluded.iter().filter(|(old, _)| old.0.len() > 1).count() >= MAX_DISJUNCTIONS
+    }
+
+    /// Drops the assumptions with alternatives that later ones imply.
+    fn drop_settled(&mut self, space: &Space) {
+        self.excluded.retain(|(set, _)| set.0.len() == 1 || !space.is_empty(set));
+    }
+
     /// The parameter values that the assumptions allow, as facts that hold throughout and a union of cases.
     pub fn allowed(&mut self, space: &Space) -> (Conjunction, Set) {
-        self.excluded.retain(|(set, _)| set.0.len() == 1 || !space.is_empty(set));
+        self.drop_settled(space);
         let (mut facts, mut cases) = (Conjunction::default(), Set::universe());
         for (set, _) in &self.excluded {
             if let [only] = set.constraints() {

@@ -67,7 +67,23 @@ impl Space {
         if self.exclude_each_other(&domain.0, &event.0) {
             return None;
         }
-        let rows = self.shadow(&domain.0, &event.0, |var| self.depth(var) > 0)?;
+        // The versions of an unrolled loop each fail in a way of their own, but all of those come down to one.
+        if domain.vars().chain(event.vars()).any(|var| self.depth(var) == 0 && self.is_floor(var)) {
+            let plain = self.projected(domain, event, |var| self.depth(var) > 0 || self.is_floor(var))?;
+            if !plain.is_unavoidable() && !self.is_trivialising(&plain) {
+                return Some(plain);
+            }
+        }
+        self.projected(domain, event, |var| self.depth(var) > 0)
+    }
+
+    fn projected(
+        &self,
+        domain: &Conjunction,
+        event: &Conjunction,
+        eliminated: impl Fn(Var) -> bool,
+    ) -> Option<Violation> {
+        let rows = self.shadow(&domain.0, &event.0, eliminated)?;
         let of_kind =
             |marked| rows.iter().filter(move |row| row.marked == marked).map(|row| self.normalized(row.form.clone()));
         let guards: Conjunction = of_kind(false).collect();

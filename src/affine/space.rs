@@ -172,6 +172,15 @@ impl Space {
         !poly.is_overflowed() && poly.vars().all(|var| self.depth(var) == 0)
     }
 
+    pub fn is_floor(&self, var: Var) -> bool {
+        matches!(self.kind(var), VarKind::Floor(..))
+    }
+
+    /// Whether the variable is 0 or 1.
+    pub fn is_flag(&self, var: Var) -> bool {
+        self.inherent_bounds(var) == Interval::new(0, 1)
+    }
+
     pub fn varies(&self, monomial: &Monomial) -> bool {
         monomial.factors().iter().any(|&var| self.depth(var) > 0)
     }

@@ -71,6 +71,9 @@ impl DetectionContext<'_> {
     pub(super) fn retry_wrapping(&mut self, motive: Motive) -> Result<(), Stop> {
         if motive.purpose == Purpose::NoWrap && !self.next_caution.wrapping.contains(&motive.site) {
             self.next_caution.wrapping.push(motive.site);
+            if std::env::var("DBG").is_ok() {
+                eprintln!("wrap {}", self.evolution.function[motive.site].line);
+            } //DBG
             return Err(Stop::Retry);
         }
         Ok(())

@@ -91,7 +91,10 @@ impl Evolution<'_> {
     /// An invariant factor in one piece, so that it can serve as a stride.
     fn as_factor(&mut self, id: ValueId, term: Rc<Term>) -> Rc<Term> {
         let is_worthwhile = term.pieces.len() > 1 && self.is_invariant(&term);
-        is_worthwhile.then(|| self.invariant_operation(id)).flatten().map_or(term, Rc::new)
+        is_worthwhile
+            .then(|| if self.is_inside(id) { self.invariant_operation(id) } else { self.named(id) })
+            .flatten()
+            .map_or(term, Rc::new)
     }
 
     /// A sum, a difference or a product. `flags` names the readings under which it cannot wrap.

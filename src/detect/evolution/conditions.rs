@@ -36,7 +36,10 @@ impl Evolution<'_> {
 
     fn is_plain(&self, truth: &Truth) -> bool {
         let is_awkward = |var| self.space.depth(var) > 0 || matches!(self.role(var), Some(Role::ExactDistance));
-        has_at_most(&truth.formula, MAX_OUTSIDE_ATOMS)
+        let joins_flags = !has_at_most(&truth.formula, 1)
+            && !self.space.formula_involves(&truth.formula, &|var| !self.space.is_flag(var));
+        !joins_flags
+            && has_at_most(&truth.formula, MAX_OUTSIDE_ATOMS)
             && truth.needs.iter().len() <= 4
             && !self.space.formula_involves(&truth.formula, &is_awkward)
     }

@@ -2,9 +2,10 @@
 
 use std::iter;
 
-use super::{Evolution, Truth};
-use crate::affine::{Conjunction, Interval, Linear};
+use super::{Evolution, Term, Truth};
+use crate::affine::{Conjunction, Interval, Linear, Poly};
 use crate::cfg::Node;
+use crate::expression::Operator;
 use crate::ir::{BlockId, Op, ValueId};
 use crate::normalize::Start;
 
@@ -66,6 +67,42 @@ impl Evolution<'_> {
         let is_forward = |&&from: &&BlockId| flow.cfg.is_reachable(from) && !flow.dominators.dominates(block, from);
         let mut ways = flow.cfg.predecessors(block).iter().filter(is_forward);
         ways.next().copied().filter(|_| ways.next().is_none())
+    }
+
+    /// A parameter that is a minimum or a maximum keeps that relation to its operands.
+    pub(super) fn learn_bounds_of_extremum(&mut self, id: ValueId, parameter: &Term) {
+        let Some((operator, positions)) =
+            self.extremum(id).filter(|_| self.assumptions.excluded().is_empty() || self.has_plain_operands(id))
+        else {
+            return;
+        };
+        for position in positions {
+            let Some(operand) = self.expanded(|this| Some(this.operand(id, position))).filter(|it| it.needs.is_empty())
+            else {
+                continue;
+            };
+            let (Some(own), Some(other)) = (parameter.only(), operand.only()) else { continue };
+            let is_natural = |poly: &Poly| self.space.inherent_interval(poly).is_at_least(0);
+            let is_plain = self.space.inherent_interval(other).is_within(Interval::signed(self.bits(id)));
+            let slack = match operator {
+                Operator::SMax if is_plain => own - other,
+                Operator::SMin if is_plain => other - own,
+                Operator::UMin if is_plain && is_natural(other) => other - own,
+                Operator::UMax if is_plain && is_natural(own) => own - other,
+                _ => continue,
+            };
+            if let Some(fact) = self.space.constraint(&slack).filter(|_| self.space.is_invariant(other)) {
+                self.learn(fact);
+            }
+        }
+    }
+
+    /// Whether the operands are parameters themselves, so that no assumption can have shaped their closed forms.
+    fn has_plain_operands(&self, id: ValueId) -> bool {
+        let is_plain = |&operand: &ValueId| {
+            !matches!(self.function[operand].op, Op::Binary(_) | Op::Cast(_) | Op::Select | Op::Call(_))
+        };
+        self.function[id].operands.iter().all(is_plain)
     }
 
     fn learn_assume(&mut self, call: ValueId) {

@@ -22,10 +22,11 @@ impl Evolution<'_> {
     pub(super) fn outside(&mut self, id: ValueId) -> Result<Term, Cause> {
         let is_expandable = self.bits(id) > 1 && !self.caution.wrapping.contains(&id);
         let expanded = is_expandable.then(|| self.expanded(|this| this.operation(id).ok())).flatten();
-        if let Some(term) = expanded.as_ref().filter(|term| self.is_simple(term)) {
+        if let Some(term) = expanded.as_ref().filter(|term| self.is_simple(term, id)) {
             return Ok(term.clone());
         }
-        (self.named(id).or(expanded))
+        let named = self.named(id).inspect(|term| self.learn_bounds_of_extremum(id, term));
+        (named.or(expanded))
             .or_else(|| self.expanded(|this| this.operation(id).ok()))
             .filter(|term| self.is_invariant(term))
             .or_else(|| self.expanded(|this| this.invariant_operation(id)))
@@ -39,14 +40,23 @@ impl Evolution<'_> {
         result
     }
 
-    fn is_simple(&self, term: &Term) -> bool {
+    fn is_simple(&self, term: &Term, id: ValueId) -> bool {
         let is_modest = |poly: &Poly| {
             poly.terms().len() <= 16
                 && poly.terms().iter().all(|t| t.0.degree() == 0 || t.1.unsigned_abs() <= MAX_PLAUSIBLE_FACTOR)
         };
+        // The trip count of a rotated loop is often `max(n, 1)`, and the guard of the loop then decides which.
+        let is_trip_count = || match self.extremum(id) {
+            Some((Operator::SMax | Operator::UMax, [_, least])) => {
+                self.function.constant(self.function[id].operands[least]).is_some_and(|it| it > 0)
+            }
+            Some(_) => false,
+            None => matches!(self.function[id].op, Op::Binary(_) | Op::Cast(_)),
+        };
         self.is_invariant(term)
-            && term.needs.iter().len() <= 6
-            && (term.base.is_some() || term.only().is_some_and(is_modest))
+            && term.needs.iter().len() <= 8
+            && (term.base.is_some() || term.pieces.iter().all(|piece| is_modest(&piece.value)))
+            && (term.base.is_some() || term.pieces.len() == 1 || (term.pieces.len() <= 2 && is_trip_count()))
     }
 
     /// The parameter that stands for just this value, if the input can name it on entry.
@@ -87,6 +97,11 @@ impl Evolution<'_> {
         if expression.is_pointer() {
             let base = self.parameter(expression, source, Role::Address, Interval::signed(64));
             return Term { base: Some(base), ..Term::number(0) };
+        }
+        if self.bits(source) == 1 {
+            let flag =
+                self.parameter(expression.resized(8, Operator::ZExt), source, Role::Integer, Interval::new(0, 1));
+            return Term::plain(Poly::var(flag), Exact::only(Sign::Unsigned));
         }
         let var = self.parameter(expression, source, Role::Integer, bounds);
         Term::plain(Poly::var(var), Exact { signed: true, unsigned: self.space.bounds(var).is_at_least(0) })

@@ -1,7 +1,7 @@
 //! Makes needs, and adapts them as the values that carry them move.
 
-use super::Evolution;
-use crate::affine::{Formula, Var};
+use super::{Evolution, Role};
+use crate::affine::{Formula, Poly, Var};
 use crate::cfg::Node;
 use crate::detect::need::{Motive, Need, NeedId, Needs};
 use crate::ir::ValueId;
@@ -56,7 +56,14 @@ impl Evolution<'_> {
 
     /// The needs of a value that matters only where `guard` holds.
     pub(super) fn guarded(&mut self, needs: &Needs, guard: &Formula) -> Needs {
-        if *guard == Formula::TRUE {
+        // A guard that is not affine would hide a need that is easily met without it.
+        let is_opaque = |poly: &Poly| poly.terms().iter().any(|term| term.0.degree() > 1 && self.space.varies(&term.0));
+        let is_about_addresses = |var| self.role(var) == Some(Role::ExactDistance);
+        if needs.is_empty()
+            || *guard == Formula::TRUE
+            || guard.any_atom(&mut { is_opaque })
+            || self.space.formula_involves(guard, &is_about_addresses)
+        {
             return needs.clone();
         }
         self.adapted(needs, |_, formula, pinned| pinned.is_none().then(|| ((!guard).or(formula.clone()), None)))
