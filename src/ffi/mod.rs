@@ -11,7 +11,7 @@ use std::ffi::{CStr, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
-use std::{fs, slice};
+use std::{fs, slice, thread};
 
 use rayon::{ThreadBuilder, ThreadPoolBuilder};
 
@@ -89,8 +89,15 @@ fn contain<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
 
 /// Runs `work` on a pool that ends with it, so that the library leaves no thread behind and spares the caller's stack.
 fn on_own_threads<T: Send>(jobs: usize, work: impl FnOnce() -> Result<T, Failure> + Send) -> Result<T, Failure> {
-    let pool = ThreadPoolBuilder::new().num_threads(jobs).stack_size(STACK_BYTES);
-    pool.build_scoped(ThreadBuilder::run, |pool| pool.install(work))?
+    // A scope would give the caller's thread a handle that Rust never frees, which leak checkers report.
+    let mut threads = Vec::new();
+    let start = |worker: ThreadBuilder| {
+        threads.push(thread::Builder::new().stack_size(STACK_BYTES).spawn(|| worker.run())?);
+        Ok(())
+    };
+    let outcome = contain(|| ThreadPoolBuilder::new().num_threads(jobs).spawn_handler(start).build()?.install(work));
+    threads.into_iter().for_each(|thread| drop(thread.join()));
+    outcome
 }
 
 /// # Safety

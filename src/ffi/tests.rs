@@ -1,6 +1,6 @@
 use regex::Regex;
 
-use super::{contain, on_own_threads};
+use super::on_own_threads;
 
 /// Declares `name` in C with a Rust type.
 fn declaration(name: &str, ty: &str) -> String {
@@ -43,6 +43,6 @@ fn the_header_declares_just_what_the_library_defines() {
 
 #[test]
 fn a_panic_on_a_worker_becomes_an_error() {
-    let outcome = contain::<()>(|| on_own_threads(2, || panic!("a bug")));
+    let outcome = on_own_threads::<()>(2, || panic!("a bug"));
     assert_eq!(outcome.unwrap_err().to_string(), "internal error: this is a bug in scopkit");
 }

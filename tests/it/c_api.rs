@@ -38,8 +38,9 @@ fn output(source: &str, libraries: &[&str]) -> String {
     compile.args(["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", source, "-o"]).arg(&program);
     run(compile.arg("-I").arg(&*LIBRARIES).arg("-L").arg(&*LIBRARIES).args(libraries));
     let mut valgrind = Command::new("valgrind");
+    // rayon keeps its queues' bookkeeping behind tagged pointers, which Valgrind takes for possible leaks.
     valgrind.args(["--leak-check=full", "--errors-for-leak-kinds=definite,indirect", "--error-exitcode=9"]);
-    run(valgrind.arg(program).arg("examples/gemm.ll").env("LD_LIBRARY_PATH", &*LIBRARIES))
+    run(valgrind.arg(program).arg("examples/gemm.ll").env("LD_LIBRARY_PATH", &*LIBRARIES).env("RAYON_NUM_THREADS", "2"))
 }
 
 fn check_exports(library: &str, table: &str) {
