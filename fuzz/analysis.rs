@@ -20,11 +20,10 @@ fuzz_target!(init: thread::keep_rayon_here(), |bytes: &[u8]| -> Corpus {
 });
 
 fuzz_mutator!(|bytes: &mut [u8], size: usize, max_size: usize, seed: u32| {
-    const TRIES: usize = 20;
     let mut random = fastrand::Rng::with_seed(seed.into());
     let is_usable = |text: &Vec<u8>| text.len() <= max_size && Module::parse(String::from_utf8_lossy(text)).is_ok();
-    let tries = if random.u8(..8) == 0 { 0 } else { TRIES };
-    match (0..tries).filter_map(|_| mutate::swap_token(&bytes[..size], &mut random)).find(is_usable) {
+    let edited = (random.u8(..8) > 0).then(|| mutate::variants(&bytes[..size], random).find(is_usable));
+    match edited.flatten() {
         Some(text) => {
             bytes[..text.len()].copy_from_slice(&text);
             text.len()

@@ -21,9 +21,17 @@ const PEERS: [&str; 9] = [
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)[%@!#]?[-\w.]+").expect("the pattern is valid"));
 
-/// Replaces one token with another of its kind. `None` if the token that it picks has no peers.
-pub fn swap_token(text: &[u8], random: &mut Rng) -> Option<Vec<u8>> {
-    let tokens: Vec<Match<'_>> = TOKEN.find_iter(text).collect();
+/// Some copies of the text, each with one token replaced by another of its kind.
+pub fn variants(text: &[u8], mut random: Rng) -> impl Iterator<Item = Vec<u8>> {
+    const TRIES: usize = 20;
+    // What follows the last function is attributes and metadata.
+    let code = &text[..text.windows(2).rposition(|pair| pair == b"\n}").unwrap_or(text.len())];
+    let tokens: Vec<_> = TOKEN.find_iter(code).collect();
+    (0..TRIES).filter_map(move |_| swap_token(text, &tokens, &mut random))
+}
+
+/// `None` if the token that it picks has no peers.
+fn swap_token(text: &[u8], tokens: &[Match<'_>], random: &mut Rng) -> Option<Vec<u8>> {
     let place = random.choice(0..tokens.len())?;
     let old = str::from_utf8(tokens[place].as_bytes()).ok()?;
     let is_local = old.starts_with('%');
