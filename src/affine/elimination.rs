@@ -87,7 +87,36 @@ impl Space {
 
     /// Whether the two lists of constraints are known to have no common point.
     pub(super) fn exclude_each_other(&self, some: &[Linear], others: &[Linear]) -> bool {
-        self.project(some, others, |_| true).is_err()
+        !self.is_plainly_unbounded(some, others) && self.project(some, others, |_| true).is_err()
+    }
+
+    /// Whether every constraint can be satisfied in turn by moving a variable that nothing left holds back. This
+    /// settles most questions, since most sets are not empty. Variables that share a bit only make it give up sooner.
+    fn is_plainly_unbounded(&self, some: &[Linear], others: &[Linear]) -> bool {
+        let mut rows = SmallVec::<[(u128, u128); 32]>::new();
+        let (mut held_below, mut held_above) = (0, 0);
+        let extremes = some.iter().chain(others).any(Linear::is_extreme);
+        for form in some.iter().chain(others) {
+            for var in form.vars() {
+                let Interval { min, max } = self.bounds(var);
+                if self.is_floor(var) {
+                    return false;
+                }
+                held_below |= u128::from(min.is_some_and(|min| extremes || min > -(1 << 24))) << (var.0 % 128);
+                held_above |= u128::from(max.is_some_and(|max| extremes || max < 1 << 24)) << (var.0 % 128);
+            }
+            rows.push(form.signs());
+        }
+        let (related_below, related_above) = self.relation_signs;
+        loop {
+            let start = (held_below | related_below, held_above | related_above);
+            let (below, above) = rows.iter().fold(start, |(below, above), row| (below | row.0, above | row.1));
+            let before = rows.len();
+            rows.retain(|&mut (rising, falling)| rising & !above == 0 && falling & !below == 0);
+            if rows.is_empty() || rows.len() == before {
+                return rows.is_empty();
+            }
+        }
     }
 
     /// Whether the set is known to be empty.

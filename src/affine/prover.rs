@@ -39,7 +39,13 @@ impl Space {
         };
         let is_usual =
             |c: &Linear| c.constant >= -2 && c.terms().iter().all(|term| term.1 > 0 || is_outweighed(c, term.0));
-        violation.causes.iter().all(is_usual) && !violation.guards.iter().any(is_far_fetched)
+        let is_corner = |low: &Linear| {
+            let is_near = |high: &Linear| high.is_opposite_to(low) && (1..8).contains(&(low.constant + high.constant));
+            violation.guards.iter().any(is_near)
+        };
+        violation.causes.iter().all(is_usual)
+            && !violation.guards.iter().any(is_corner)
+            && !violation.guards.iter().any(is_far_fetched)
     }
 
     /// Parameter values outside which `goal >= 0` holds all over `domain`: none if it is proven.
@@ -67,14 +73,15 @@ impl Space {
         if self.exclude_each_other(&domain.0, &event.0) {
             return None;
         }
+        let exact = self.projected(domain, event, |var| self.depth(var) > 0)?;
         // The versions of an unrolled loop each fail in a way of their own, but all of those come down to one.
-        if domain.vars().chain(event.vars()).any(|var| self.depth(var) == 0 && self.is_floor(var)) {
+        if exact.guards.iter().flat_map(Linear::vars).any(|var| self.is_floor(var)) {
             let plain = self.projected(domain, event, |var| self.depth(var) > 0 || self.is_floor(var))?;
             if !plain.is_unavoidable() && !self.is_trivialising(&plain) {
                 return Some(plain);
             }
         }
-        self.projected(domain, event, |var| self.depth(var) > 0)
+        Some(exact)
     }
 
     fn projected(

@@ -1,5 +1,7 @@
 //! The parameter values for which a formula may fail.
 
+use rustc_hash::FxHashSet;
+
 use super::{Conjunction, Formula, Interval, Linear, Space, VarKind, Violation};
 
 impl Space {
@@ -59,7 +61,10 @@ impl Space {
         }
         let slack = |violation: &Violation| self.poly(&violation.causes[0].complement());
         let mut lists: Vec<Vec<_>> = alternatives.iter().map(|list| list.iter().map(slack).collect()).collect();
-        lists.iter_mut().for_each(Vec::dedup);
+        for list in &mut lists {
+            let mut seen = FxHashSet::default();
+            list.retain(|slack| seen.insert(slack.clone()));
+        }
         let margin = self.var(VarKind::Margin(lists), 0, Interval::default());
         Some(vec![Violation { causes: vec![Linear::at_most(margin, -1)], guards: Vec::new() }])
     }

@@ -162,8 +162,12 @@ impl<'a> IntoIterator for &'a Set {
 impl Space {
     /// Both conjunctions, unless they are known to exclude each other. Neither is tested on its own.
     pub fn meet(&self, a: &Conjunction, b: &Conjunction) -> Option<Conjunction> {
+        if a.0.iter().any(|own| b.0.iter().any(|other| other.is_opposite_to(own) && own.constant + other.constant < 0))
+        {
+            return None;
+        }
         let both = a.and(b);
-        let is_new = !a.is_universe() && !b.is_universe() && both != *a;
+        let is_new = !a.is_universe() && !b.is_universe() && both != *a && both != *b;
         (!(both.is_contradiction() || is_new && self.is_empty(&both))).then_some(both)
     }
 

@@ -8,11 +8,17 @@ const MAX_MERGED: usize = 12;
 impl Space {
     /// Drops the constraints that the others, `given` and all that has been learnt imply.
     pub fn gist(&self, set: &Conjunction, given: &Conjunction) -> Conjunction {
+        if set.is_universe() {
+            return Conjunction::default();
+        }
         let mut rest = [&given.0[..], &set.0[..]].concat();
         for at in (given.0.len()..rest.len()).rev() {
-            let constraint = rest.remove(at);
-            if !self.exclude_each_other(&rest, &[constraint.complement()]) {
-                rest.insert(at, constraint);
+            let opposite = rest[at].complement();
+            let constraint = std::mem::replace(&mut rest[at], opposite);
+            if self.exclude_each_other(&rest, &[]) {
+                rest.remove(at);
+            } else {
+                rest[at] = constraint;
             }
         }
         Conjunction(rest.split_off(given.0.len()))
@@ -25,6 +31,13 @@ impl Space {
 
     /// One conjunction for the union of two, if some of their own constraints make one.
     pub fn merged(&self, a: &Conjunction, b: &Conjunction) -> Option<Conjunction> {
+        // Sets with a gap between them, or that face each other across two borders, have no convex union.
+        let distance = |own: &Linear| {
+            b.0.iter().find(|other| other.is_opposite_to(own)).map(|other| -own.constant - other.constant)
+        };
+        if a.0.iter().filter_map(distance).filter(|&distance| distance > 0).fold(0, i128::saturating_add) > 1 {
+            return None;
+        }
         let (shared_a, only_a): (Vec<&Linear>, Vec<_>) = a.0.iter().partition(|constraint| self.implies(b, constraint));
         if only_a.is_empty() {
             return Some(a.clone());

@@ -115,6 +115,8 @@ pub(crate) struct Space {
     by_kind: FxHashMap<VarKind, Var>,
     /// Facts on several parameters. Those on one are bounds.
     pub(super) relations: Conjunction,
+    /// The union of their [`Linear::signs`].
+    pub(super) relation_signs: (u128, u128),
     work_left: Cell<u64>,
 }
 
@@ -127,6 +129,7 @@ impl Space {
             vars: Vec::new(),
             by_kind: FxHashMap::default(),
             relations: Conjunction::default(),
+            relation_signs: (0, 0),
             work_left: work.into(),
         }
     }
@@ -221,7 +224,11 @@ impl Space {
             }
             // Every later question would pay for it, and few would gain.
             _ if fact.constant >= 1 << 24 => {}
-            _ => self.relations.push(fact.clone()),
+            _ => {
+                let (rising, falling) = fact.signs();
+                self.relation_signs = (self.relation_signs.0 | rising, self.relation_signs.1 | falling);
+                self.relations.push(fact.clone());
+            }
         }
     }
 

@@ -142,11 +142,13 @@ impl Search<'_> {
             return Progress::default();
         };
         let heads = &heads[first..=last];
-        let around = |culprit: usize| match heads {
+        let around = |culprits: Vec<usize>| match heads {
             &[only] => self.parts(only),
-            _ => [&heads[..culprit], &heads[culprit..=culprit], &heads[culprit + 1..]]
-                .map(|part| Task::Run(part.to_vec()))
-                .into(),
+            _ => {
+                let places: Vec<_> = (0..heads.len()).collect();
+                let runs = places.chunk_by(|left, right| !culprits.contains(left) && !culprits.contains(right));
+                runs.map(|run| Task::Run(run.iter().map(|&place| heads[place]).collect())).collect()
+            }
         };
         if let Node::Block(block) = heads[0]
             && !(self.facts.normalized.has_input_terminator(block)
@@ -163,21 +165,21 @@ impl Search<'_> {
         }
         let holder =
             |block: BlockId| heads.iter().position(|&head| regions.holds(head, regions.holder(region.level, block)));
-        match self.attempt(&region) {
+        // One attempt finds all the culprits, so that a long run is not examined again for each.
+        let settings = Settings { keep_going: heads.len() > 2, ..self.settings.clone() };
+        match self.attempt(&region, &settings) {
             Ok(found) if found.has_shapeless_array && heads.len() > 1 => {
-                self.better_of(found, heads.iter().map(|&head| Task::Run(vec![head])).collect())
+                self.better_of(found, around((0..heads.len()).collect()))
             }
             Ok(found) => {
-                match found.boxed_loops.first().and_then(|&(id, _)| holder(self.facts.flow.loops.header(id))) {
-                    Some(culprit) => self.better_of(found, around(culprit)),
-                    None => self.better_of(found, Vec::new()),
-                }
+                let culprits: Vec<_> =
+                    found.boxed_loops.iter().filter_map(|&(id, _)| holder(self.facts.flow.loops.header(id))).collect();
+                self.better_of(found, if culprits.is_empty() { Vec::new() } else { around(culprits) })
             }
             Err(log) if heads.len() > 1 && log[0].code == Code::TooComplex && log[0].block == region.entry() => {
-                let (left, right) = heads.split_at(heads.len() / 2);
-                vec![Task::Run(left.to_vec()), Task::Run(right.to_vec())].into()
+                around(vec![heads.len() / 2]).into()
             }
-            Err(log) => around(holder(log[0].block).unwrap_or(0)).into(),
+            Err(log) => around(log.iter().map(|obstacle| holder(obstacle.block).unwrap_or(0)).collect()).into(),
         }
     }
 
@@ -194,7 +196,7 @@ impl Search<'_> {
                 }
                 log
             }
-            None => match self.attempt(&region()) {
+            None => match self.attempt(&region(), self.settings) {
                 Ok(_) if self.facts.regions.sole_exit(id).is_none() => {
                     let last = self
                         .facts
@@ -229,9 +231,8 @@ impl Search<'_> {
         }
     }
 
-    fn attempt(&self, region: &Region) -> Result<Found, Vec<Obstacle>> {
-        let context =
-            self.timings.measure(Phase::Detect, || DetectionContext::detect(self.facts, region, self.settings))?;
+    fn attempt(&self, region: &Region, settings: &Settings) -> Result<Found, Vec<Obstacle>> {
+        let context = self.timings.measure(Phase::Detect, || DetectionContext::detect(self.facts, region, settings))?;
         let model = self.timings.measure(Phase::Model, || ScopInfo::new(&context));
         let model = model.ok_or_else(|| vec![Obstacle::at_end(self.facts, Code::TooComplex, region.entry())])?;
         let DetectionContext { affine_loops, boxed_loops, has_shapeless_array, .. } = context;

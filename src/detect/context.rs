@@ -78,25 +78,7 @@ impl<'a> DetectionContext<'a> {
         let (mut caution, mut work) = (Caution::default(), settings.max_work);
         for _ in 0..MAX_ATTEMPTS {
             let mut context = Self::new(facts, region, settings, caution, work);
-            let t0 = std::time::Instant::now(); //DBG
             let outcome = context.fill();
-            if std::env::var("DBG").is_ok() {
-                eprintln!(
-                    "{} us line {} nodes {} work {} {:?} log {:?} vars {} assumed {} doms {:?} caution {} {} {}",
-                    t0.elapsed().as_micros(),
-                    facts.flow.function[region.entry()].line,
-                    region.nodes.len(),
-                    work - context.evolution.space.work_left(),
-                    outcome,
-                    context.log.first().map(|o| o.code),
-                    context.evolution.space.vars().count(),
-                    context.evolution.assumptions.excluded().len(),
-                    context.domains.iter().map(|d| d.disjuncts().len()).max(),
-                    context.next_caution.wrapping.len(),
-                    context.next_caution.variant_loads.len(),
-                    context.next_caution.boxes.len()
-                );
-            } //DBG
             match outcome {
                 _ if context.evolution.space.is_exhausted() => break,
                 Err(Stop::Retry) => (caution, work) = (context.next_caution, context.evolution.space.work_left()),
@@ -142,6 +124,9 @@ impl<'a> DetectionContext<'a> {
     fn fill(&mut self) -> Result<(), Stop> {
         self.find_domains()?;
         let accesses = self.find_accesses()?;
+        if !self.log.is_empty() && !self.settings.exact {
+            return Err(Stop::Rejected);
+        }
         self.find_arrays(accesses)?;
         self.evolution.settle();
         self.allowed = self.evolution.assumptions.allowed(&self.evolution.space);

@@ -71,9 +71,6 @@ impl DetectionContext<'_> {
     pub(super) fn retry_wrapping(&mut self, motive: Motive) -> Result<(), Stop> {
         if motive.purpose == Purpose::NoWrap && !self.next_caution.wrapping.contains(&motive.site) {
             self.next_caution.wrapping.push(motive.site);
-            if std::env::var("DBG").is_ok() {
-                eprintln!("wrap {}", self.evolution.function[motive.site].line);
-            } //DBG
             return Err(Stop::Retry);
         }
         Ok(())
@@ -101,10 +98,18 @@ impl DetectionContext<'_> {
 
     /// Proves or assumes that a formula holds on part of a domain. False, with nothing assumed, if neither will do.
     pub(super) fn ensure(&mut self, formula: &Formula, domain: DomainId, within: &Conjunction, motive: Motive) -> bool {
-        let Some(violations) = self.violations(formula, domain, within) else { return false };
+        let violations = match formula {
+            // Which of two arrays comes first is anybody's guess, so neither side may be taken for a guard.
+            Formula::Either(sides) if motive.purpose == Purpose::RuntimeCheck => {
+                let alternatives = sides.iter().filter_map(|side| self.violations(side, domain, within)).collect();
+                self.evolution.space.any_of(alternatives)
+            }
+            _ => self.violations(formula, domain, within),
+        };
+        let Some(violations) = violations else { return false };
         let is_tolerable = |violation: &Violation| match motive.purpose {
             Purpose::SteadyStep => false,
-            Purpose::NoError | Purpose::Termination => !violation.set().is_universe(),
+            Purpose::NoError | Purpose::Termination | Purpose::RuntimeCheck => !violation.set().is_universe(),
             _ => !self.evolution.space.is_trivialising(violation),
         };
         let is_tolerable = violations.iter().all(is_tolerable);

@@ -26,19 +26,25 @@ impl DetectionContext<'_> {
             return typed;
         }
         // A product alone is weak evidence, so it must be proven to separate two parts that both vary.
-        let mut multiplied = nested(layout, hints.iter().flat_map(|hints| &hints.multiplied));
+        let mut multiplied: Vec<i128> = hints.iter().flat_map(|hints| &hints.multiplied).copied().collect();
+        multiplied.sort_unstable();
+        multiplied.dedup();
         multiplied.retain(|&stride| {
             let space = &self.evolution.space;
             let has_part = |cell: &Cell, is_outer: bool| {
                 cell.rest.terms().iter().any(|term| space.varies(&term.0) && (term.1 % stride == 0) == is_outer)
             };
-            layout.cells.iter().any(|cell| has_part(cell, true) && has_part(cell, false))
-                && layout
-                    .cells
-                    .iter()
-                    .all(|cell| self.within_rows(layout, cell, &[stride, layout.element], false).is_some())
+            let is_evidence = |cell: &Cell| has_part(cell, true) && has_part(cell, false);
+            if stride % layout.element != 0 || !layout.cells.iter().any(is_evidence) {
+                return false;
+            }
+            let crossing = layout
+                .cells
+                .iter()
+                .filter(|cell| self.within_rows(layout, cell, &[stride, layout.element], false).is_none());
+            crossing.count() <= layout.cells.len() / 4
         });
-        multiplied
+        nested(layout, multiplied.iter())
     }
 
     /// The first subscript in each of the dimensions with these strides, if the cell stays within its rows.

@@ -235,8 +235,8 @@ impl Evolution<'_> {
         let site = self.function.terminator(block);
         let Path { set: exits, mut needs } = self.any_of(Some(id), edges.iter().copied(), block)?;
         let (counter, given) = (self.counter(id), self.given(Node::Loop(id)));
-        let not_affine = Blocked { block, cause: Some(Flaw::NotAffine.of(self.condition_of(site))) };
-        let iterations = self.space.iterations(counter, &exits).ok_or(not_affine)?;
+        let too_complex = self.too_complex(block);
+        let iterations = self.space.iterations(counter, &exits).ok_or(too_complex)?;
         let [runs, endless] = [iterations.runs, iterations.endless].map(|set| -> Set {
             set.disjuncts().iter().filter(|disjunct| self.space.meet(&given, disjunct).is_some()).cloned().collect()
         });
@@ -250,10 +250,6 @@ impl Evolution<'_> {
         }
         self.require_at(&mut needs, !&self.space.within_any(&endless), Purpose::Termination.at(site), Node::Loop(id));
         Ok(Path { set: self.space.coalesced_within(runs, &given), needs })
-    }
-
-    fn condition_of(&self, terminator: ValueId) -> ValueId {
-        self.function[terminator].operands.first().copied().unwrap_or(terminator)
     }
 
     pub(super) fn last_iteration(&mut self, id: LoopId, edge: Edge) -> Outcome<Rc<LastIteration>> {

@@ -56,7 +56,7 @@ impl Evolution<'_> {
         self.is_invariant(term)
             && term.needs.iter().len() <= 8
             && (term.base.is_some() || term.pieces.iter().all(|piece| is_modest(&piece.value)))
-            && (term.base.is_some() || term.pieces.len() == 1 || (term.pieces.len() <= 2 && is_trip_count()))
+            && (term.base.is_some() || term.pieces.len() == 1 || (term.pieces.len() <= 3 && is_trip_count()))
     }
 
     /// The parameter that stands for just this value, if the input can name it on entry.
