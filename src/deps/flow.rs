@@ -103,9 +103,12 @@ fn value_based<'a, 'c>(polyhedra: &Polyhedra<'a, 'c>, sites: &[Site<'a>]) -> Res
     // The next write after a read is the last one before it when time runs backwards. Finding it so is cheaper than
     // making every read a source.
     for backwards in [false, true] {
-        let sources =
+        let accesses =
             writes.iter().map(|write| flow_access(polyhedra, write, backwards)).collect::<Result<Vec<_>>>()?;
         for &sink in sites.iter().filter(|site| !(backwards && site.is_write())) {
+            let near = writes.iter().zip(&accesses).filter(|(write, _)| polyhedra.shortcuts.may_meet(write, &sink));
+            let (writes, sources): (Vec<Site<'a>>, Vec<_>) =
+                near.map(|(write, access)| (write, access.clone())).unzip();
             let maps = isl::flow(&flow_access(polyhedra, &sink, backwards)?, &sources)?;
             for (write, map) in writes.iter().zip(maps).filter_map(|(&write, map)| Some((write, map?))) {
                 found.push(if backwards { (sink, write, map.neg()?.reverse()?.neg()?) } else { (write, sink, map) });
@@ -134,8 +137,10 @@ fn memory_based<'a, 'c>(
     let mut found = Vec::new();
     for source in sites {
         for sink in sites.iter().filter(|sink| source.dependence_to(sink).is_some() && wanted(source, sink)) {
-            let pairs = ordered(polyhedra.conflicts(source, sink)?, source, sink, 0)?;
-            found.extend(pairs.map(|pairs| (*source, *sink, pairs)));
+            if polyhedra.shortcuts.may_meet(source, sink) {
+                let pairs = ordered(polyhedra.conflicts(source, sink)?, source, sink, 0)?;
+                found.extend(pairs.map(|pairs| (*source, *sink, pairs)));
+            }
         }
     }
     Ok(found)

@@ -2,7 +2,6 @@
 
 use super::flow::{Edge, Flow};
 use super::polyhedra::{Polyhedra, carried_at, ordered};
-use super::shortcuts::Shortcuts;
 use super::site::Site;
 use crate::isl::{Map, Result};
 use crate::model::{Dependence, LoopReduction};
@@ -26,12 +25,11 @@ pub(crate) struct Conflict<'a> {
 /// Judges the loops of one SCoP.
 pub(crate) struct LoopAnalysis<'p, 'a, 'c> {
     polyhedra: &'p Polyhedra<'a, 'c>,
-    shortcuts: Shortcuts<'a>,
 }
 
 impl<'p, 'a, 'c> LoopAnalysis<'p, 'a, 'c> {
     pub fn new(polyhedra: &'p Polyhedra<'a, 'c>) -> Self {
-        Self { polyhedra, shortcuts: Shortcuts::new(polyhedra.scop) }
+        Self { polyhedra }
     }
 
     /// Judges the affine loop with this header, with the whole quota.
@@ -70,10 +68,10 @@ impl<'p, 'a, 'c> LoopAnalysis<'p, 'a, 'c> {
 
     /// Whether each instance of `read` follows one of `writes` in its own iteration.
     fn is_covered(&self, read: &Site<'a>, writes: &[&Site<'a>], level: usize) -> Result<bool> {
-        if writes.iter().any(|write| self.shortcuts.covers(write, read)) {
+        if writes.iter().any(|write| self.polyhedra.shortcuts.covers(write, read)) {
             return Ok(true);
         }
-        if writes.is_empty() && self.shortcuts.happens(read) {
+        if writes.is_empty() && self.polyhedra.shortcuts.happens(read) {
             return Ok(false);
         }
         let mut exposed = self.polyhedra.relation(read)?.domain()?;
@@ -124,7 +122,7 @@ impl<'p, 'a, 'c> LoopAnalysis<'p, 'a, 'c> {
     }
 
     fn is_carried(&self, conflict: &Conflict<'a>) -> Result<bool> {
-        match self.shortcuts.is_carried(&conflict.sites, conflict.level) {
+        match self.polyhedra.shortcuts.is_carried(&conflict.sites, conflict.level) {
             Some(answer) => Ok(answer),
             None => Ok(self.carried_pairs(conflict)?.is_some()),
         }

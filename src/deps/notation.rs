@@ -7,13 +7,20 @@ use smallvec::SmallVec;
 /// Longer text is left to isl, which also bounds the recursion here.
 const LONGEST_TEXT: usize = 2000;
 
-/// A set, or a map whose output is a function of its input. Variables are numbered: the parameters, then the counters.
+/// A set, or a map whose outputs are terms or runs. Variables are numbered: the parameters, then the counters.
 #[derive(Debug, Default)]
 pub(super) struct Formula {
     /// `None` for an output that can be anything.
-    pub subscripts: Vec<Option<Term>>,
+    pub subscripts: Vec<Option<Run>>,
     /// All of these hold.
     pub conditions: Vec<Condition>,
+}
+
+/// The values from `first` to `first + span`.
+#[derive(Debug)]
+pub(super) struct Run {
+    pub first: Term,
+    pub span: u32,
 }
 
 /// A sum of multiples of variables and of floors.
@@ -95,25 +102,32 @@ impl Formula {
         if text.len() > LONGEST_TEXT {
             return None;
         }
-        let mut reader = Reader { rest: text.split_once('{')?.1.trim_start(), parameters, counters: SmallVec::new() };
+        let rest = text.split_once('{')?.1.trim_start();
+        let mut reader = Reader { rest, parameters, counters: SmallVec::new(), outputs: Vec::new(), runs: Vec::new() };
         let mut formula = Self::default();
         if !reader.rest.starts_with(':') {
             reader.tuple(|reader| reader.fresh_name().map(|name| reader.counters.push(name)))?;
         }
         if reader.eat("->") {
-            let mut free = Vec::new();
             reader.tuple(|reader| {
                 let name = reader.fresh_name();
-                if name.is_some_and(|name| free.contains(&name)) {
+                if name.is_some() && reader.outputs.contains(&name) {
                     return None;
                 }
-                free.extend(name);
-                formula.subscripts.push(if name.is_some() { None } else { Some(reader.term()?) });
+                reader.outputs.push(name);
+                formula.subscripts.push(if name.is_some() {
+                    None
+                } else {
+                    Some(Run { first: reader.term()?, span: 0 })
+                });
                 Some(())
             })?;
         }
         if reader.eat(":") && reader.rest != "}" {
             formula.conditions = reader.disjunction()?;
+        }
+        if reader.runs.drain(..).any(|(output, run)| formula.subscripts[output].replace(run).is_some()) {
+            return None;
         }
         (reader.rest == "}" && reader.counters.len() == counters).then_some(formula)
     }
@@ -123,6 +137,10 @@ struct Reader<'a> {
     rest: &'a str,
     parameters: &'a [&'a str],
     counters: SmallVec<[&'a str; 4]>,
+    /// The name of each output that is no term.
+    outputs: Vec<Option<&'a str>>,
+    /// The bounds found on those outputs.
+    runs: Vec<(usize, Run)>,
 }
 
 impl<'a> Reader<'a> {
@@ -198,11 +216,12 @@ impl<'a> Reader<'a> {
     }
 
     fn disjunction(&mut self) -> Option<Vec<Condition>> {
+        let runs = self.runs.len();
         let mut cases = vec![self.conjunction()?];
         while self.eat_word("or") {
             cases.push(self.conjunction()?);
         }
-        if cases.len() == 1 { cases.pop() } else { Some(vec![Condition::Any(cases)]) }
+        if cases.len() == 1 { cases.pop() } else { (self.runs.len() == runs).then(|| vec![Condition::Any(cases)]) }
     }
 
     fn conjunction(&mut self) -> Option<Vec<Condition>> {
@@ -220,6 +239,17 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// The rest of `first <= o <= first + 3`, from `o` on.
+    fn run(&mut self, output: usize, first: Term) -> Option<()> {
+        self.eat(self.word());
+        self.expect("<")?;
+        let is_strict = !self.eat("=");
+        let last = self.term().filter(|last| last.variables == first.variables && last.floors == first.floors)?;
+        let span = last.constant.checked_sub(first.constant)?.checked_sub(is_strict.into())?.try_into().ok()?;
+        self.runs.push((output, Run { first, span }));
+        Some(())
+    }
+
     /// A chain such as `0 <= i < n`.
     fn comparisons(&mut self, conditions: &mut Vec<Condition>) -> Option<()> {
         use Ordering::{Equal, Greater, Less};
@@ -227,6 +257,10 @@ impl<'a> Reader<'a> {
             [("<=", Less, true), ("<", Less, false), (">=", Greater, true), (">", Greater, false), ("=", Equal, true)];
         let (mut left, before) = (self.term()?, conditions.len());
         while let Some(&(_, sign, or_zero)) = OPERATORS.iter().find(|(symbol, ..)| self.eat(symbol)) {
+            if let Some(output) = self.outputs.iter().position(|&name| name == Some(self.word())) {
+                (conditions.len() == before && (sign, or_zero) == (Less, true)).then_some(())?;
+                return self.run(output, left);
+            }
             let right = self.term()?;
             left.add(-1, &right)?;
             conditions.push(Condition::Sign(std::mem::replace(&mut left, right), sign, or_zero));

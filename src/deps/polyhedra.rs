@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
 
+use super::shortcuts::Shortcuts;
 use super::site::Site;
 use crate::isl::{Context, Dim, Error, Map, Result, Set};
 use crate::model::ScopInfo;
@@ -16,6 +17,7 @@ pub(crate) struct Polyhedra<'a, 'c> {
     pub sites: Vec<Site<'a>>,
     /// The accesses to each array that is written.
     pub(super) written_arrays: Vec<Vec<Site<'a>>>,
+    pub(super) shortcuts: Shortcuts<'a>,
     valid: OnceCell<Set<'c>>,
     domains: Vec<OnceCell<Set<'c>>>,
     relations: Vec<OnceCell<Map<'c>>>,
@@ -49,7 +51,16 @@ impl<'a, 'c> Polyhedra<'a, 'c> {
         written_arrays.retain(|sites| sites.iter().any(Site::is_write));
         let domains = vec![OnceCell::new(); scop.statements.len()];
         let relations = vec![OnceCell::new(); sites.len()];
-        Ok(Self { scop, context, sites, written_arrays, valid: OnceCell::new(), domains, relations })
+        Ok(Self {
+            scop,
+            context,
+            sites,
+            written_arrays,
+            shortcuts: Shortcuts::new(scop),
+            valid: OnceCell::new(),
+            domains,
+            relations,
+        })
     }
 
     /// The parameter values that can occur.

@@ -6,8 +6,9 @@ use std::cell::OnceCell;
 
 use smallvec::SmallVec;
 
-use super::notation::{Condition, Formula, Term};
+use super::notation::{Condition, Formula, Run};
 use super::site::Site;
+use crate::affine::gcd;
 use crate::model::ScopInfo;
 
 /// What an example tries for each parameter, in this order.
@@ -48,18 +49,26 @@ impl<'a> Shortcuts<'a> {
     pub fn is_carried(&self, sites: &[Site<'_>; 2], level: usize) -> Option<bool> {
         let (first, second) = (self.relation(&sites[0])?, self.relation(&sites[1])?);
         let counter = self.parameters.len() + level;
-        let subscripts =
-            || first.subscripts.iter().zip(&second.subscripts).filter_map(|(a, b)| a.as_ref().zip(b.as_ref()));
-        if subscripts().any(|(a, b)| keep_apart(a, b, counter)) {
+        if subscripts(first, second).any(|(a, b)| never_meet(a, b) || keep_apart(a, b, counter)) {
             return Some(false);
         }
         let meet = |p: &Point, q: &Point| {
+            let overlap = |(a, b): (&Run, &Run)| {
+                let gap = a.first.value(p)?.checked_sub(b.first.value(q)?)?;
+                Some((-i128::from(a.span)..=b.span.into()).contains(&gap))
+            };
             p[counter] != q[counter]
                 && p[..counter] == q[..counter]
-                && subscripts().all(|(a, b)| a.value(p).is_some_and(|element| b.value(q) == Some(element)))
+                && subscripts(first, second).all(|runs| overlap(runs) == Some(true))
         };
         let others: Vec<_> = self.executions(&sites[1], second).collect();
         self.executions(&sites[0], first).any(|p| others.iter().any(|q| meet(p, q))).then_some(true)
+    }
+
+    /// False if it is plain that two accesses never touch one element, as with the copies in an unrolled loop.
+    pub fn may_meet(&self, first: &Site<'_>, second: &Site<'_>) -> bool {
+        let relations = self.relation(first).zip(self.relation(second));
+        !relations.is_some_and(|(first, second)| subscripts(first, second).any(|(a, b)| never_meet(a, b)))
     }
 
     /// Whether it is plain that each instance of `read` follows an instance of `write`, on the same scalar, in its own
@@ -131,17 +140,42 @@ fn extensions(
     extended.filter(|point| conditions.iter().all(|it| it.reach() != point.len() || it.holds(point)))
 }
 
-/// Whether two subscripts always differ when the variable `counter` does and those before it do not.
-fn keep_apart(a: &Term, b: &Term, counter: usize) -> bool {
+/// The dimensions in which both relations have bounds.
+fn subscripts<'f>(first: &'f Formula, second: &'f Formula) -> impl Iterator<Item = (&'f Run, &'f Run)> {
+    first.subscripts.iter().zip(&second.subscripts).filter_map(|(a, b)| a.as_ref().zip(b.as_ref()))
+}
+
+/// The least and the greatest amount by which the variable part of `a` can exceed that of `b` where the runs overlap.
+fn overlapping_gaps(a: &Run, b: &Run) -> Option<(i128, i128)> {
+    let offset = i128::from(i64::try_from(b.first.constant.checked_sub(a.first.constant)?).ok()?);
+    Some((offset - i128::from(a.span), offset + i128::from(b.span)))
+}
+
+/// Whether some multiple of `step` lies between `low` and `high`.
+fn has_multiple(step: i128, low: i128, high: i128) -> bool {
+    if step == 0 { low <= 0 && 0 <= high } else { high - high.rem_euclid(step) >= low }
+}
+
+/// The GCD test: whether two runs are disjoint whatever their variables are.
+fn never_meet(a: &Run, b: &Run) -> bool {
+    let factors = [&a.first, &b.first].into_iter().flat_map(|term| {
+        term.variables.iter().map(|variable| variable.1).chain(term.floors.iter().map(|floor| floor.0))
+    });
+    overlapping_gaps(a, b).is_some_and(|(low, high)| !has_multiple(factors.fold(0, gcd), low, high))
+}
+
+/// Whether two runs are disjoint when the variable `counter` differs and those before it do not.
+fn keep_apart(a: &Run, b: &Run, counter: usize) -> bool {
+    let Some((low, high)) = overlapping_gaps(a, b) else { return false };
+    let (a, b) = (&a.first, &b.first);
     if a.variables != b.variables || a.floors != b.floors || a.reach_of_floors() > counter {
         return false;
     }
     match a.variables.last() {
         Some(&(variable, _)) if variable > counter => false,
         Some(&(variable, step)) if variable == counter => {
-            let gap = a.constant.abs_diff(b.constant);
-            gap == 0 || !gap.is_multiple_of(step.unsigned_abs())
+            !has_multiple(step, low, high.min(-1)) && !has_multiple(step, low.max(1), high)
         }
-        _ => a.constant != b.constant,
+        _ => !has_multiple(0, low, high),
     }
 }

@@ -18,6 +18,7 @@ unsafe extern "C" {
 object!(Flow, free isl_flow_free);
 
 /// An access and its place in the program's text.
+#[derive(Clone)]
 pub(crate) struct FlowAccess<'c> {
     /// From the counters of the enclosing loops to elements.
     pub relation: Map<'c>,

@@ -42,7 +42,7 @@ pub fn dependences(out: &mut String, page: &Page, function: &FunctionReport) -> 
 fn write_edges(out: &mut String, Palette { faint, bad, .. }: Palette, scop: &ScopInfo) -> fmt::Result {
     let Some(dependences) = &scop.dependences else {
         let error = printable(scop.dependences_error.as_deref().unwrap_or_default());
-        return writeln!(out, "    {bad}not computed{bad:#}: {error}");
+        return writeln!(out, "    {bad}not computed{bad:#}: {error}; {RAISE_QUOTA}");
     };
     if dependences.edges.is_empty() {
         writeln!(out, "    none")?;

@@ -185,6 +185,9 @@ fn notation_that_is_not_plain_is_left_to_isl() {
     for text in [
         "{ S[i] -> A[o, o] }",
         "{ S[i] -> A[o] : o > i }",
+        "{ S[i] -> A[o] : 0 <= o <= i }",
+        "{ S[i] -> A[o] : 0 <= o <= 1 or i = 0 }",
+        "{ S[i] -> A[o] : 0 <= o <= 1 and 1 <= o <= 2 }",
         "{ S[i] -> A[i] : i > 0; S[i] -> A[0] : i <= 0 }",
         "{ S[i] -> A[2i] }",
         "{ S[i] -> A[i * 2] }",

@@ -117,7 +117,11 @@ impl Nest {
     fn accesses(&mut self, tuple: &str) -> Vec<Value> {
         let (a, b) = (self.subscript(), self.subscript());
         let (array, element) = match self.rng.u8(..12) {
-            0..3 => ("A", format!("A[{a}]")),
+            0..2 => ("A", format!("A[{a}]")),
+            2 => {
+                let (step, counter, start) = (self.pick(&["2*", "4*", "-3*"]), self.variable(), self.rng.u8(..4));
+                ("A", format!("A[o] : {step}{counter} + {start} <= o < {step}{counter} + {}", start + 2))
+            }
             3 => ("A", format!("A[o] : {a} <= o <= {a} + 1")),
             4..7 => ("B", format!("B[{a}, {b}]")),
             7 => ("t", format!("t[] : {}", self.guard())),
