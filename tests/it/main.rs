@@ -10,5 +10,6 @@ mod html;
 mod inputs;
 mod query;
 mod samples;
+mod random;
 mod support;
 mod verify;

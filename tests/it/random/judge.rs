@@ -1,0 +1,133 @@
+//! Analyses programs, verifies their models, and reports on a run.
+
+use std::collections::BTreeMap;
+use std::iter::Sum;
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::{env, fs};
+
+use rayon::prelude::*;
+use scopkit::{LoopStatus, Module, Options, Verdict, VerifyOptions, analyze_matching, verify};
+
+/// Shrinking is slow, so only this many failures of each kind get it.
+const SHRUNK_PER_KIND: usize = 3;
+
+/// The seeds that `SCOPKIT_SEEDS` gives as `FIRST..END`, or else the first few.
+pub fn seeds(few: u64) -> Range<u64> {
+    let Ok(text) = env::var("SCOPKIT_SEEDS") else { return 0..few };
+    let range = text.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
+    range.expect("SCOPKIT_SEEDS is a range such as 0..1000")
+}
+
+/// Where a run leaves its files.
+pub fn folder() -> PathBuf {
+    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("random");
+    fs::create_dir_all(&folder).unwrap();
+    folder
+}
+
+/// What became of some programs.
+#[derive(Default)]
+pub struct Tally {
+    programs: usize,
+    with_scop: usize,
+    loops: usize,
+    affine_loops: usize,
+    confirmed: usize,
+    not_run: usize,
+    /// A seed, and what went wrong with its program.
+    failures: Vec<(u64, String)>,
+}
+
+/// Judges the named functions of a module, each the program of a seed.
+pub fn judge(ir: &str, functions: &[(&str, u64)]) -> Tally {
+    let module = Module::parse(ir).unwrap_or_else(|error| panic!("{error} in\n{ir}"));
+    let judge_safely = |&(name, seed): &(&str, u64)| {
+        catch_unwind(AssertUnwindSafe(|| judge_function(&module, name, seed))).unwrap_or_else(|panic| {
+            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Tally {
+                programs: 1,
+                failures: vec![(seed, format!("panic: {}", message.unwrap_or_default()))],
+                ..Tally::default()
+            }
+        })
+    };
+    functions.iter().map(judge_safely).sum()
+}
+
+fn judge_function(module: &Module, name: &str, seed: u64) -> Tally {
+    let mut tally = Tally { programs: 1, ..Tally::default() };
+    for function in analyze_matching(module, &Options::default(), |other| other == name) {
+        tally.with_scop += usize::from(!function.scops.is_empty());
+        tally.loops += function.loops.len();
+        tally.affine_loops += function.loops.iter().filter(|it| it.status == LoopStatus::Affine).count();
+        for scop in &function.scops {
+            match verify(module, name, scop, &VerifyOptions::default()) {
+                Verdict::Confirmed { .. } => tally.confirmed += 1,
+                Verdict::Mismatch { parameters, difference, .. } => {
+                    let values: Vec<_> = parameters.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+                    tally.failures.push((seed, format!("{difference} ({})", values.join(", "))));
+                }
+                _ => tally.not_run += 1,
+            }
+        }
+    }
+    tally
+}
+
+impl Tally {
+    /// Prints the figures, and fails if anything went wrong or too little was checked.
+    ///
+    /// `shrink` is given a seed and a test of whether a module's named function still fails, and returns a module.
+    pub fn conclude(self, label: &str, shrink: impl Fn(u64, &dyn Fn(&str, &str) -> bool) -> String + Sync) {
+        let Self { programs, with_scop, loops, affine_loops, confirmed, not_run, failures } = self;
+        println!(
+            "{label}: {programs} programs, {with_scop} with a SCoP; {affine_loops} of {loops} loops affine; \
+             {confirmed} SCoPs confirmed, {not_run} not run, {} failed",
+            failures.len()
+        );
+        let mut kinds = BTreeMap::<_, Vec<_>>::new();
+        for failure in &failures {
+            kinds.entry(kind(&failure.1)).or_default().push(failure);
+        }
+        for (kind, failures) in &kinds {
+            println!("{} times: {kind}", failures.len());
+            failures.par_iter().take(SHRUNK_PER_KIND).for_each(|&(seed, message)| {
+                let fails = |ir: &str, name: &str| {
+                    judge(ir, &[(name, *seed)]).failures.iter().any(|(_, other)| self::kind(other) == *kind)
+                };
+                let path = folder().join(format!("{label}-{seed}.ll"));
+                fs::write(&path, shrink(*seed, &fails)).unwrap();
+                println!("  seed {seed}: {message}\n  shrunk to {}", path.display());
+            });
+        }
+        assert!(failures.is_empty(), "{} models are wrong or panic", failures.len());
+        assert!(2 * with_scop > programs, "most programs should hold a SCoP");
+        assert!(confirmed > 3 * not_run, "most SCoPs should run");
+    }
+}
+
+impl Sum for Tally {
+    fn sum<I: Iterator<Item = Self>>(tallies: I) -> Self {
+        tallies.fold(Self::default(), |mut sum, tally| {
+            sum.programs += tally.programs;
+            sum.with_scop += tally.with_scop;
+            sum.loops += tally.loops;
+            sum.affine_loops += tally.affine_loops;
+            sum.confirmed += tally.confirmed;
+            sum.not_run += tally.not_run;
+            sum.failures.extend(tally.failures);
+            sum
+        })
+    }
+}
+
+/// The plain words of a message, without its names and numbers.
+fn kind(message: &str) -> String {
+    let words = message.split(' ').map(|word| word.trim_end_matches([',', ':', ';']));
+    words
+        .filter(|word| word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_lowercase()))
+        .collect::<Vec<_>>()
+        .join(" ")
+}

@@ -1,0 +1,119 @@
+//! Hunts for wrong models and panics in random programs. `docs/testing.md` has the commands for long runs.
+
+mod c;
+mod generate;
+mod judge;
+mod llvm;
+mod shrink;
+mod tree;
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use fastrand::Rng;
+use rayon::prelude::*;
+
+use self::c::Kernel;
+use self::generate::generate;
+use self::judge::{Tally, folder, judge, seeds};
+use self::shrink::shrink;
+use self::tree::{Kind, Program};
+
+/// One run of the compiler takes this many programs.
+const KERNELS_PER_FILE: usize = 20;
+
+#[test]
+fn ir_programs_get_no_wrong_model() {
+    let program = |seed| generate(&mut Rng::with_seed(seed));
+    let tally: Tally =
+        seeds(150).into_par_iter().map(|seed| judge(&llvm::print(&program(seed)), &[("kernel", seed)])).sum();
+    tally.conclude("ir", |seed, fails| {
+        let smallest = shrink(program(seed), |candidate| fails(&llvm::print(candidate), "kernel"));
+        llvm::print(&smallest)
+    });
+}
+
+#[test]
+fn c_programs_get_no_wrong_model_at_o0() {
+    check_c_programs("-O0");
+}
+
+#[test]
+fn c_programs_get_no_wrong_model_at_o1() {
+    check_c_programs("-O1");
+}
+
+#[test]
+fn c_programs_get_no_wrong_model_at_o2() {
+    check_c_programs("-O2");
+}
+
+#[test]
+fn c_programs_are_defined_and_return_what_was_predicted() {
+    c_seeds().par_chunks(KERNELS_PER_FILE).for_each(|seeds| {
+        let kernels: Vec<_> = seeds.iter().map(|&seed| Kernel::new(seed)).collect();
+        let source = folder().join(format!("programs-{}.c", seeds[0]));
+        fs::write(&source, c::print(&kernels)).unwrap();
+        let scratch = tempfile::tempdir().unwrap();
+        let binary = scratch.path().join("programs");
+        output(clang(&source).args(["-fsanitize=undefined", "-fsanitize-trap=all", "-o"]).arg(&binary));
+        output(&mut Command::new(binary));
+    });
+}
+
+#[test]
+fn shrinking_keeps_only_what_the_failure_needs() {
+    let fails = |program: &Program| llvm::print(program).contains("call void @llvm.memmove");
+    let mut programs = (0..).map(|seed| generate(&mut Rng::with_seed(seed)));
+    let smallest = shrink(programs.find(fails).unwrap(), fails);
+    let kinds: Vec<_> = smallest.body.iter().map(|statement| &statement.kind).collect();
+    assert_eq!(kinds, [&Kind::Bulk("memmove")]);
+    assert_eq!(
+        llvm::print(&smallest).lines().filter(|line| line.starts_with("  ")).count(),
+        2,
+        "the call and a return"
+    );
+}
+
+fn check_c_programs(level: &str) {
+    let judge_file = |seeds: &[u64]| {
+        let kernels: Vec<_> = seeds.iter().map(|&seed| Kernel::new(seed)).collect();
+        let functions: Vec<_> = kernels.iter().map(|kernel| kernel.name.as_str()).zip(seeds.iter().copied()).collect();
+        judge(&compile(&c::print(&kernels), level), &functions)
+    };
+    let tally: Tally = c_seeds().par_chunks(KERNELS_PER_FILE).map(judge_file).sum();
+    tally.conclude(&format!("c{level}"), |seed, fails| {
+        let Kernel { name, program, .. } = Kernel::new(seed);
+        let compiled = |program: &Program| {
+            let uncalled = Kernel { name: name.clone(), program: program.clone(), runs: Vec::new() };
+            compile(&c::print(&[uncalled]), level)
+        };
+        compiled(&shrink(program, |candidate| fails(&compiled(candidate), &name)))
+    });
+}
+
+fn c_seeds() -> Vec<u64> {
+    seeds(KERNELS_PER_FILE as u64).collect()
+}
+
+/// The IR of a translation unit.
+fn compile(text: &str, level: &str) -> String {
+    let source = tempfile::NamedTempFile::with_suffix(".c").unwrap();
+    fs::write(&source, text).unwrap();
+    output(clang(source.path()).args([level, "-S", "-emit-llvm", "-fno-discard-value-names", "-o", "-"]))
+}
+
+fn clang(source: &Path) -> Command {
+    let mut command = Command::new("clang-22");
+    command.arg("-w").arg(source);
+    command
+}
+
+/// What a command prints. It must succeed.
+fn output(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(output.status.success(), "{command:?}: {}\n{stdout}{stderr}", output.status);
+    stdout
+}
