@@ -9,7 +9,7 @@ mod export;
 mod html;
 mod inputs;
 mod query;
-mod samples;
 mod random;
+mod samples;
 mod support;
 mod verify;

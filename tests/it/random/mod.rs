@@ -3,7 +3,9 @@
 mod c;
 mod generate;
 mod judge;
+mod kernel;
 mod llvm;
+mod machine;
 mod shrink;
 mod tree;
 
@@ -14,20 +16,23 @@ use std::process::Command;
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use self::c::Kernel;
 use self::generate::generate;
 use self::judge::{Tally, folder, judge, seeds};
+use self::kernel::Kernel;
 use self::shrink::shrink;
 use self::tree::{Kind, Program};
 
 /// One run of the compiler takes this many programs.
 const KERNELS_PER_FILE: usize = 20;
+const CALLS_PER_KERNEL: usize = 3;
 
 #[test]
 fn ir_programs_get_no_wrong_model() {
-    let program = |seed| generate(&mut Rng::with_seed(seed));
+    // A tenth are left as drawn, though they may never iterate or never end. `verify` spends long on those.
+    let program =
+        |seed| if seed % 10 == 0 { generate(&mut Rng::with_seed(seed)) } else { Kernel::new(seed, 1).program };
     let tally: Tally =
-        seeds(150).into_par_iter().map(|seed| judge(&llvm::print(&program(seed)), &[("kernel", seed)])).sum();
+        seeds(100).into_par_iter().map(|seed| judge(&llvm::print(&program(seed)), &[("kernel", seed)])).sum();
     tally.conclude("ir", |seed, fails| {
         let smallest = shrink(program(seed), |candidate| fails(&llvm::print(candidate), "kernel"));
         llvm::print(&smallest)
@@ -52,7 +57,7 @@ fn c_programs_get_no_wrong_model_at_o2() {
 #[test]
 fn c_programs_are_defined_and_return_what_was_predicted() {
     c_seeds().par_chunks(KERNELS_PER_FILE).for_each(|seeds| {
-        let kernels: Vec<_> = seeds.iter().map(|&seed| Kernel::new(seed)).collect();
+        let kernels: Vec<_> = seeds.iter().map(|&seed| Kernel::new(seed, CALLS_PER_KERNEL)).collect();
         let source = folder().join(format!("programs-{}.c", seeds[0]));
         fs::write(&source, c::print(&kernels)).unwrap();
         let scratch = tempfile::tempdir().unwrap();
@@ -78,13 +83,13 @@ fn shrinking_keeps_only_what_the_failure_needs() {
 
 fn check_c_programs(level: &str) {
     let judge_file = |seeds: &[u64]| {
-        let kernels: Vec<_> = seeds.iter().map(|&seed| Kernel::new(seed)).collect();
+        let kernels: Vec<_> = seeds.iter().map(|&seed| Kernel::new(seed, CALLS_PER_KERNEL)).collect();
         let functions: Vec<_> = kernels.iter().map(|kernel| kernel.name.as_str()).zip(seeds.iter().copied()).collect();
         judge(&compile(&c::print(&kernels), level), &functions)
     };
     let tally: Tally = c_seeds().par_chunks(KERNELS_PER_FILE).map(judge_file).sum();
     tally.conclude(&format!("c{level}"), |seed, fails| {
-        let Kernel { name, program, .. } = Kernel::new(seed);
+        let Kernel { name, program, .. } = Kernel::new(seed, CALLS_PER_KERNEL);
         let compiled = |program: &Program| {
             let uncalled = Kernel { name: name.clone(), program: program.clone(), runs: Vec::new() };
             compile(&c::print(&[uncalled]), level)

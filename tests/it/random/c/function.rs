@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use super::super::machine::must_not_overflow;
 use super::super::tree::{
     ARRAY_LENGTH, Arithmetic, Comparison, Expression, Kind, Op, Program, Statement, Storage, Test, Type, Variable,
     mentioned,
 };
 use super::fill;
-use super::machine::must_not_overflow;
 
 pub struct Printer<'a> {
     name: &'a str,

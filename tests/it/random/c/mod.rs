@@ -1,43 +1,13 @@
 //! Prints programs as C, with a `main` that calls each on inputs for which its behaviour is defined.
 
 mod function;
-mod machine;
 
 use std::fmt::Write;
 
-use fastrand::Rng;
-
 use self::function::{Printer, literal, spell};
-use self::machine::{PATTERN, Run, is_input};
-use super::generate::generate;
-use super::tree::{ARRAY_LENGTH, Program, Storage, Type, Variable};
-
-const ATTEMPTS: usize = 30;
-const RUNS: usize = 3;
-/// The elements that lie ahead of a pointer argument, for negative subscripts.
-const MARGIN: i128 = 1024;
-
-/// A program and some calls of it.
-pub struct Kernel {
-    pub name: String,
-    pub program: Program,
-    pub runs: Vec<Run>,
-}
-
-impl Kernel {
-    /// Draws programs until one has calls that are defined, and in which it iterates.
-    pub fn new(seed: u64) -> Self {
-        let mut rng = Rng::with_seed(seed);
-        loop {
-            let program = generate(&mut rng);
-            let runs = (0..ATTEMPTS).filter_map(|_| machine::run(&program, inputs(&program, &mut rng)));
-            let runs: Vec<_> = runs.filter(|run| run.iterations > 1).take(RUNS).collect();
-            if !runs.is_empty() {
-                return Self { name: format!("kernel{seed}"), program, runs };
-            }
-        }
-    }
-}
+use super::kernel::Kernel;
+use super::machine::{self, PATTERN, Run, is_input};
+use super::tree::{ARRAY_LENGTH, Storage, Type, Variable};
 
 /// A translation unit. Its `main` names each kernel that returns something other than its run predicts, and fails.
 pub fn print(kernels: &[Kernel]) -> String {
@@ -51,25 +21,6 @@ pub fn print(kernels: &[Kernel]) -> String {
     text + &format!(
         "static u64 buffers[{buffers}][{ARRAY_LENGTH}];\n\nint main(void) {{\n  int wrong = 0;\n{calls}  return wrong;\n}}\n"
     )
-}
-
-fn inputs(program: &Program, rng: &mut Rng) -> Vec<i128> {
-    let (mut shared, may_alias) = (None, rng.u32(..4) == 0);
-    let input = |(id, variable): (usize, &Variable)| match (variable.ty, variable.storage) {
-        (_, Storage::Local) => 0,
-        (_, storage) if storage.is_array() => machine::pointer(id, 0),
-        (Type::Pointer, storage) => {
-            let owner = if may_alias && storage != Storage::UniqueArgument { *shared.get_or_insert(id) } else { id };
-            machine::pointer(owner, MARGIN * program.variables[owner].element.bytes() + 8 * rng.i128(0..3))
-        }
-        (ty, _) => ty.wrap(match rng.u32(..20) {
-            0 => (1 << [7, 8, ty.bits() - 1][rng.usize(..3)]) + rng.i128(-3..3),
-            1 | 2 => rng.i128(-3..2),
-            3..7 => rng.i128(10..40),
-            _ => rng.i128(2..10),
-        }),
-    };
-    program.variables.iter().enumerate().map(input).collect()
 }
 
 fn prelude() -> String {

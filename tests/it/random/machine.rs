@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::super::tree::{
+use super::tree::{
     ARRAY_LENGTH, Arithmetic, Comparison, Expression, Kind, Op, Program, Statement, Storage, Test, Type,
 };
 
