@@ -121,10 +121,6 @@ impl Linear {
         (constant.unsigned_abs() < CONSTANT_LIMIT).then_some(Self { terms, constant })
     }
 
-    pub fn minus(&self, other: &Self) -> Option<Self> {
-        self.combine(1, other, -1)
-    }
-
     /// The same constraint over the integers, with coprime coefficients.
     pub fn tightened(mut self) -> Self {
         if self.terms.iter().any(|term| term.1.abs() == 1) {

@@ -4,6 +4,9 @@ use std::fmt::Write;
 
 use super::{Conjunction, Linear, Set, Space, Var, VarKind};
 
+/// The variable that a constraint is read as a bound on, and its coefficient.
+type Subject = Option<(Var, i64)>;
+
 /// Writes forms over a space, asking the client for the name of each variable that is not a floor.
 pub(crate) struct Printer<'a, N> {
     pub space: &'a Space,
@@ -44,8 +47,7 @@ impl<N: FnMut(Var, &mut String)> Printer<'_, N> {
         }
     }
 
-    /// The term that a constraint is best read as a bound on.
-    fn subject(&self, constraint: &Linear) -> Option<(Var, i64)> {
+    fn subject(&self, constraint: &Linear) -> Subject {
         let is_plain = |var| !matches!(self.space.kind(var), VarKind::Floor(..));
         constraint.terms().iter().copied().max_by_key(|&(var, sign)| match self.space.depth(var) {
             0 => (0, sign < 0, var),
@@ -63,7 +65,7 @@ impl<N: FnMut(Var, &mut String)> Printer<'_, N> {
     /// Writes the constraints joined by `joint`. If that is `and`, two bounds on one term become a chain.
     fn constraints(&mut self, constraints: &[Linear], joint: &str, out: &mut String) {
         let mut left: Vec<_> = constraints.iter().map(|constraint| (self.subject(constraint), constraint)).collect();
-        let depth = |subject: Option<(Var, i64)>| subject.map_or(0, |(var, _)| self.space.depth(var));
+        let depth = |subject: Subject| subject.map_or(0, |(var, _)| self.space.depth(var));
         left.sort_by_key(|&(subject, _)| {
             std::cmp::Reverse((depth(subject), subject.map(|(var, scale)| (var, scale < 0))))
         });
@@ -72,7 +74,7 @@ impl<N: FnMut(Var, &mut String)> Printer<'_, N> {
             let term = Linear::from_terms([(var, scale.abs().into())], 0).unwrap_or_default();
             let rest = constraint.without(var);
             let bound = if scale > 0 { rest.negated() } else { rest };
-            let mut take = |test: &dyn Fn(&Linear, Option<(Var, i64)>) -> bool| {
+            let mut take = |test: &dyn Fn(&Linear, Subject) -> bool| {
                 let at = left.iter().rposition(|&(subject, other)| joint == " and " && test(other, subject))?;
                 Some(left.remove(at).1)
             };

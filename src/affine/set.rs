@@ -99,10 +99,6 @@ impl Set {
         &self.0
     }
 
-    pub fn vars(&self) -> impl Iterator<Item = Var> {
-        self.0.iter().flat_map(Conjunction::vars)
-    }
-
     pub fn push(&mut self, disjunct: Conjunction) {
         let covers = |wide: &Conjunction, narrow: &Conjunction| wide.0.iter().all(|c| narrow.states(c));
         if !disjunct.is_contradiction() && !self.0.iter().any(|old| covers(old, &disjunct)) {

@@ -213,12 +213,12 @@ impl Space {
 
     /// Takes a constraint on parameters as true from now on.
     pub fn learn(&mut self, fact: &Linear) {
-        match fact.terms() {
-            &[(var, 1)] => {
+        match *fact.terms() {
+            [(var, 1)] => {
                 let known = &mut self.vars[var.0 as usize].known;
                 known.min = known.min.max(Some(-fact.constant));
             }
-            &[(var, -1)] => {
+            [(var, -1)] => {
                 let known = &mut self.vars[var.0 as usize].known;
                 known.max = Some(known.max.map_or(fact.constant, |max| max.min(fact.constant)));
             }

@@ -105,12 +105,12 @@ codes! {
     }
     UnsatisfiableAssumptions "unsatisfiable-assumptions" {
         "The model would hold only for runs in which the loop does not iterate.",
-        "for (i = 0; i < n; i++) { if (i == 1) abort(); A[i] = 0; }",
+        "for (i = 0; i < 8; i++) { if (i == 5) abort(); A[i] = 0; }",
         "Look for a check that always fails, or for a subscript that always leaves its row."
     }
     UnnamedValue "unnamed-value" {
         "The loop depends on a fixed value that no expression over the input can name where the loop starts.",
-        "for (i = 0; i < (long)&A * (long)(double)(long)&B; i++) C[i] = 0;",
+        "for (long *p = A; p != (long *)-8; p++) *p = 0;",
         "Compute the value into a variable before the loop."
     }
     TooComplex "too-complex" {

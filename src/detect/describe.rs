@@ -108,6 +108,7 @@ impl Describer<'_> {
                 let mut bytes = i128::from(gep.offset);
                 for (&index, &scale) in value.operands[1..].iter().zip(&gep.scales) {
                     match function.constant(index) {
+                        Some(0) if gep.offset == 0 && gep.scales.len() == 1 => text += "[0]",
                         Some(number) if scale == 1 || number == 0 => bytes = bytes.saturating_add(number),
                         _ => text += &format!("[{}]", self.bare(index, depth - 1)),
                     }

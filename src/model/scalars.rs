@@ -190,7 +190,8 @@ impl<'c> Scalars<'c> {
     fn is_used_on(&self, value: ValueId, (from, to): Edge) -> bool {
         let (evolution, function) = (&self.context.evolution, self.function);
         let is_read_later = |&user: &ValueId| {
-            !evolution.is_inside(user) && !(function[user].block == Some(to) && matches!(function[user].op, Op::Phi(_)))
+            let is_exit_phi = function[user].block == Some(to) && matches!(function[user].op, Op::Phi(_));
+            !evolution.is_inside(user) && !is_exit_phi
         };
         function.phis(to).any(|phi| function.incoming(phi).any(|way| way == (from, value)))
             || (!evolution.region.contains(to)

@@ -34,14 +34,14 @@ impl DetectionContext<'_> {
             let has_part = |cell: &Cell, is_outer: bool| {
                 cell.rest.terms().iter().any(|term| space.varies(&term.0) && (term.1 % stride == 0) == is_outer)
             };
-            let is_evidence = |cell: &Cell| has_part(cell, true) && has_part(cell, false);
+            let is_run = |cell: &Cell| layout.group[cell.access].scalar.is_none();
+            let is_evidence = |cell: &Cell| has_part(cell, true) && (has_part(cell, false) || is_run(cell));
             if stride % layout.element != 0 || !layout.cells.iter().any(is_evidence) {
                 return false;
             }
-            let crossing = layout
-                .cells
-                .iter()
-                .filter(|cell| self.within_rows(layout, cell, &[stride, layout.element], false).is_none());
+            let crossing = layout.cells.iter().filter(|cell| {
+                !is_run(cell) && self.within_rows(layout, cell, &[stride, layout.element], false).is_none()
+            });
             crossing.count() <= layout.cells.len() / 4
         });
         nested(layout, multiplied.iter())

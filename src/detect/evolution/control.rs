@@ -7,7 +7,7 @@ use crate::affine::{Conjunction, Formula, Linear, Poly, Set, Split, Undecided};
 use crate::cfg::{Edge, LoopId, Node};
 use crate::detect::need::{Need, Needs, Purpose};
 use crate::detect::{Cause, Flaw};
-use crate::ir::{BlockId, Op, Predicate, ValueId};
+use crate::ir::{BlockId, Op, Predicate};
 
 /// A switch with more cases is left undecided.
 const MAX_SWITCH_CASES: usize = 64;

@@ -42,6 +42,8 @@ impl Evolution<'_> {
 
     fn is_simple(&self, term: &Term, id: ValueId) -> bool {
         let is_modest = |poly: &Poly| {
+            // A later shift may drop the top bits, in which the optimiser then leaves anything.
+            let poly = poly.reduced(if self.bits(id) == 64 { 58 } else { 128 });
             poly.terms().len() <= 16
                 && poly.terms().iter().all(|t| t.0.degree() == 0 || t.1.unsigned_abs() <= MAX_PLAUSIBLE_FACTOR)
         };
@@ -136,7 +138,7 @@ impl Evolution<'_> {
     /// A load from a fixed address. Whether the region writes there is checked once its accesses are known.
     pub(super) fn invariant_load(&mut self, id: ValueId) -> Result<Term, Cause> {
         let bits = self.bits(id);
-        if self.facts.effect(id) != Effect::Load || bits > 64 || (bits % 8 != 0 && bits != 1) {
+        if self.facts.effect(id) != Effect::Load || bits > 64 || (!bits.is_multiple_of(8) && bits != 1) {
             return Err(Flaw::Data.of(id));
         }
         let address = self.invariant_address(id).ok_or(Flaw::Data.of(id))?;

@@ -30,11 +30,6 @@ impl Evolution<'_> {
         self.record(needs, Need::Invariant(load));
     }
 
-    /// Whether the needs concern only which loads are invariant.
-    pub(super) fn asks_no_condition(&self, needs: &Needs) -> bool {
-        needs.iter().all(|id| matches!(self.need(id), Need::Invariant(_)))
-    }
-
     /// Replaces each condition for which `change` gives a new formula and place.
     pub(super) fn adapted(
         &mut self,

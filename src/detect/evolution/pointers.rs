@@ -101,10 +101,10 @@ impl Evolution<'_> {
         use Predicate::*;
         let is_equality = matches!(predicate, Eq | Ne);
         match (a.base, b.base) {
-            (Some(left), Some(right)) if is_equality => {
-                if left != right && !(self.is_invariant(a) && self.is_invariant(b)) {
-                    self.related_bases.push((left, right));
-                }
+            (Some(left), Some(right))
+                if is_equality && left != right && !(self.is_invariant(a) && self.is_invariant(b)) =>
+            {
+                self.related_bases.push((left, right));
             }
             (Some(left), Some(right)) if matches!(predicate, Ult | Ule | Ugt | Uge) => {
                 let distance =

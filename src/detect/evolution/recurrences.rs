@@ -121,7 +121,8 @@ impl Evolution<'_> {
             steps = self.on_back_edges(trial, &next, &mut needs).ok_or(failure)?;
         }
         let steps = self.merged(steps).ok_or(failure)?;
-        let (pieces, kept) = match self.closed_form(trial, &steps) {
+        let (pieces, kept) = match self.reloaded(trial, &steps, &mut needs).or_else(|| self.closed_form(trial, &steps))
+        {
             Some(solution) => solution,
             None => self.steady(trial, &steps, &mut needs).ok_or(failure)?,
         };
@@ -139,6 +140,24 @@ impl Evolution<'_> {
             .or_else(|| self.saturating(trial, steps, kept))
             .or_else(|| self.lagging(trial, steps))?;
         Some((self.merged(pieces)?, kept))
+    }
+
+    /// A load that the optimiser moved to the end of the previous iteration. The phi is that load's parameter, given
+    /// that the load before the loop saw the same.
+    fn reloaded(&mut self, trial: &Trial, steps: &[Piece], needs: &mut [(Edge, Needs)]) -> Option<(Pieces, Exact)> {
+        let mut changes = steps.iter().filter(|step| step.value != Poly::var(trial.placeholder));
+        let (first, later) = (trial.initial.only()?, changes.next()?);
+        let mut address = |value: &Poly| {
+            let load = self.parameters.get(&self.space, value.as_var()?)?.source;
+            let address = (self.function[load].op == Op::Load).then(|| self.operand(load, 0))?;
+            Some((address.base, address.only()?.clone()))
+        };
+        if changes.any(|other| other.value != later.value) || address(first)? != address(&later.value)? {
+            return None;
+        }
+        let is_same = self.space.between(0, &(first - &later.value), 0);
+        self.require(&mut needs.first_mut()?.1, is_same, Purpose::FieldUntouched.at(trial.phi));
+        Some((Term::plain(later.value.clone(), Exact::only(Sign::Signed)).pieces, Exact::only(Sign::Signed)))
     }
 
     /// Guesses that one of several steps is the only one ever taken, as when another counter ends the loop before
