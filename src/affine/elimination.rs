@@ -126,7 +126,9 @@ impl Space {
 
     /// Whether the constraint is known to hold all over the set.
     pub fn implies(&self, set: &Conjunction, constraint: &Linear) -> bool {
-        set.states(constraint) || self.exclude_each_other(&set.0, &[constraint.complement()])
+        set.states(constraint)
+            || self.limits.states(constraint)
+            || self.exclude_each_other(&set.0, &[constraint.complement()])
     }
 
     /// Constraints free of the `eliminated` variables that follow from the given ones. `None` if those have no point.

@@ -117,6 +117,9 @@ pub(crate) struct Space {
     pub(super) relations: Conjunction,
     /// The union of their [`Linear::signs`].
     pub(super) relation_signs: (u128, u128),
+    /// Facts on several parameters about the limits of types. They are only looked up, as they would slow every
+    /// elimination down.
+    pub(super) limits: Conjunction,
     work_left: Cell<u64>,
 }
 
@@ -130,6 +133,7 @@ impl Space {
             by_kind: FxHashMap::default(),
             relations: Conjunction::default(),
             relation_signs: (0, 0),
+            limits: Conjunction::default(),
             work_left: work.into(),
         }
     }
@@ -222,8 +226,7 @@ impl Space {
                 let known = &mut self.vars[var.0 as usize].known;
                 known.max = Some(known.max.map_or(fact.constant, |max| max.min(fact.constant)));
             }
-            // Every later question would pay for it, and few would gain.
-            _ if fact.constant >= 1 << 24 => {}
+            _ if fact.constant >= 1 << 24 => self.limits.push(fact.clone()),
             _ => {
                 let (rising, falling) = fact.signs();
                 self.relation_signs = (self.relation_signs.0 | rising, self.relation_signs.1 | falling);

@@ -126,8 +126,16 @@ impl DetectionContext<'_> {
         domain: DomainId,
         within: &Conjunction,
     ) -> Option<Vec<Violation>> {
-        let mut found = Vec::new();
-        for disjunct in &self.domains[domain.0] {
+        if *formula == Formula::TRUE {
+            return Some(Vec::new());
+        }
+        let (mut found, points) = (Vec::new(), &self.domains[domain.0]);
+        if points.disjuncts().len() > 2
+            && self.evolution.space.refutations(&points.hull().and(within), formula).is_some_and(|it| it.is_empty())
+        {
+            return Some(found);
+        }
+        for disjunct in points {
             if let Some(points) = self.evolution.space.meet(disjunct, within) {
                 found.extend(self.evolution.space.refutations(&points, formula)?);
             }

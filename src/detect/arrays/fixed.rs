@@ -9,11 +9,13 @@ use crate::affine::{Formula, Interval, Linear, Monomial, Poly, Space, VarKind};
 use crate::detect::DetectionContext;
 use crate::detect::need::Purpose;
 
-/// Whether a coefficient or a constant that falls short of a stride may count as one step less a little.
+/// How the constant of an offset is divided by a stride.
 #[derive(Clone, Copy)]
-struct Rounding {
-    coefficients: bool,
-    constant: bool,
+enum Rounding {
+    Down,
+    Nearest,
+    /// Down, and leaves a whole stride rather than nothing, for a subscript that falls from the end of its row.
+    Below,
 }
 
 impl DetectionContext<'_> {
@@ -32,11 +34,12 @@ impl DetectionContext<'_> {
         multiplied.retain(|&stride| {
             let space = &self.evolution.space;
             let has_part = |cell: &Cell, is_outer: bool| {
-                cell.rest.terms().iter().any(|term| space.varies(&term.0) && (term.1 % stride == 0) == is_outer)
+                let moves = |step: i128| if is_outer { 2 * step.abs() > stride } else { step % stride != 0 };
+                cell.rest.terms().iter().any(|term| space.varies(&term.0) && moves(term.1))
             };
             let is_run = |cell: &Cell| layout.group[cell.access].scalar.is_none();
             let is_evidence = |cell: &Cell| has_part(cell, true) && (has_part(cell, false) || is_run(cell));
-            if stride % layout.element != 0 || !layout.cells.iter().any(is_evidence) {
+            if stride <= layout.widest || stride % layout.element != 0 || !layout.cells.iter().any(is_evidence) {
                 return false;
             }
             let crossing = layout.cells.iter().filter(|cell| {
@@ -50,12 +53,15 @@ impl DetectionContext<'_> {
     /// The first subscript in each of the dimensions with these strides, if the cell stays within its rows.
     fn within_rows(&mut self, layout: &Layout, cell: &Cell, strides: &[i128], may_assume: bool) -> Option<Vec<Poly>> {
         let (access, Extent::Bytes(length)) = (&layout.group[cell.access], &cell.extent) else { return None };
-        let starts_at_constant = cell.rest.vars().all(|var| self.evolution.space.depth(var) > 0);
+        let roundings = match cell.rest.vars().all(|var| self.evolution.space.depth(var) > 0) {
+            true => [Rounding::Down, Rounding::Nearest, Rounding::Below],
+            false => [Rounding::Nearest, Rounding::Down, Rounding::Below],
+        };
         let mut candidates: Vec<Vec<Poly>> = Vec::new();
-        for (coefficients, constant) in
-            [false, true].into_iter().flat_map(|it| [(it, !starts_at_constant), (it, starts_at_constant)])
+        for (rounds_up, rounding) in
+            [false, true].into_iter().flat_map(|rounds_up| roundings.map(|rounding| (rounds_up, rounding)))
         {
-            let subscripts = split(&cell.rest, strides, Rounding { coefficients, constant });
+            let subscripts = split(&cell.rest, strides, rounds_up, rounding);
             if candidates.contains(&subscripts) {
                 continue;
             }
@@ -170,21 +176,21 @@ fn nested<'s>(layout: &Layout, strides: impl Iterator<Item = &'s i128>) -> Vec<i
     strides
 }
 
-/// Divides an offset by each stride in turn. The last divides all its terms.
-fn split(offset: &Poly, strides: &[i128], rounding: Rounding) -> Vec<Poly> {
+/// Divides an offset by each stride in turn. The last divides all its terms. With `rounds_up`, a coefficient that
+/// falls short of a stride may count as one step less a little, as on an antidiagonal.
+fn split(offset: &Poly, strides: &[i128], rounds_up: bool, rounding: Rounding) -> Vec<Poly> {
     let mut rest = offset.clone();
     let subscript = |&stride: &i128| {
         let steps = rest.filter_map(|&(monomial, coefficient)| {
             let nearest = (coefficient + stride / 2).div_euclid(stride);
-            Some((
-                monomial,
-                match monomial == Monomial::ONE {
-                    true if rounding.constant => nearest,
-                    true => coefficient.div_euclid(stride),
-                    false if rounding.coefficients || coefficient.abs() >= stride => nearest,
-                    false => 0,
-                },
-            ))
+            let steps = match (monomial == Monomial::ONE, rounding) {
+                (true, Rounding::Nearest) => nearest,
+                (true, Rounding::Below) if strides.last() != Some(&stride) => (coefficient - 1).div_euclid(stride),
+                (true, _) => coefficient.div_euclid(stride),
+                (false, _) if rounds_up || coefficient.abs() >= stride => nearest,
+                (false, _) => 0,
+            };
+            Some((monomial, steps))
         });
         rest = &rest - &steps.scaled(stride);
         steps

@@ -243,7 +243,7 @@ impl Evolution<'_> {
             if folded.is_some() || left.exact.and(right.exact) == Exact::NEITHER {
                 gap = folded.unwrap_or(gap).reduced(bits);
                 let is_within_a_lap = self.space.between(1 - (1 << bits), &gap, (1 << bits) - 1);
-                let wraps = self.caution.wrapping.contains(&site) && is_within_a_lap != Formula::TRUE;
+                let wraps = (bits < 8 || self.caution.wrapping.contains(&site)) && is_within_a_lap != Formula::TRUE;
                 if let Some(cause) = self.cause_among(gap.vars()).filter(|_| is_within_a_lap != Formula::TRUE) {
                     gap = self.unknown(cause, Interval::default());
                 } else if let Some(remainder) = wraps.then(|| self.space.modulo(&gap, 1 << bits)).flatten() {

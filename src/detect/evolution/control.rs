@@ -242,11 +242,16 @@ impl Evolution<'_> {
         });
         let repeats = |runs: &Conjunction| !self.space.is_empty(&given.and(runs).with(Linear::at_least(counter, 1)));
         if !endless.is_void() && !runs.disjuncts().iter().any(repeats) {
-            // A loop that waits for memory to change must be what changes it.
+            // A loop that waits for memory to change must be what changes it, in a body that would count as dead.
             let awaited = needs
                 .iter()
                 .find_map(|need| if let Need::Invariant(load) = *self.need(need) { Some(load) } else { None });
-            return Err(Blocked { block, cause: awaited.map(|load| Flaw::Overwritten.of(load)) });
+            let awaited = awaited.filter(|_| !self.facts.flow.loops.latches(id).contains(&block));
+            // With a fixed exit condition, one pass is all that any run that ends can make.
+            let may_wrap = exits.disjuncts().iter().any(|exit| self.space.mentions(exit.vars(), counter));
+            if awaited.is_some() || may_wrap || runs.is_void() {
+                return Err(Blocked { block, cause: awaited.map(|load| Flaw::Overwritten.of(load)) });
+            }
         }
         self.require_at(&mut needs, !&self.space.within_any(&endless), Purpose::Termination.at(site), Node::Loop(id));
         Ok(Path { set: self.space.coalesced_within(runs, &given), needs })
