@@ -33,6 +33,9 @@ def main() -> None:
     with open(parser.parse_args().file, encoding="utf-8") as file:
         model: dict[str, str] = yaml.safe_load(file)
 
+    # Unbounded, the scheduler can take very long on loops of constant size.
+    isl.DEFAULT_CONTEXT.set_schedule_max_coefficient(20)
+    isl.DEFAULT_CONTEXT.set_schedule_max_constant_term(20)
     order = dependences(model)
     constraints = isl.ScheduleConstraints.on_domain(isl.UnionSet(model["domain"]))
     schedule = constraints.set_validity(order).set_proximity(order).set_coincidence(order).compute_schedule()

@@ -112,7 +112,7 @@ pub(super) fn c_string(text: &str) -> Result<CString> {
 
 /// Declares the owner of one kind of isl object. `copy` may only name a function that counts a reference.
 macro_rules! object {
-    ($(#[$doc:meta])* $name:ident, free $free:ident $(, copy $copy:ident)? $(, read $read:ident)?
+    ($(#[$doc:meta])* $name:ident, free $free:ident $(, copy $copy:ident)? $(, read $(#[$when:meta])? $read:ident)?
      $(, print $print:ident)?) => {
         $(#[$doc])*
         pub(crate) struct $name<'c> {
@@ -127,7 +127,7 @@ macro_rules! object {
             unsafe extern "C" {
                 fn $free(object: Raw) -> Raw;
                 $(fn $copy(object: Raw) -> Raw;)?
-                $(fn $read(context: Raw, text: *const std::ffi::c_char) -> Raw;)?
+                $($(#[$when])? fn $read(context: Raw, text: *const std::ffi::c_char) -> Raw;)?
                 $(fn $print(object: Raw) -> *mut std::ffi::c_char;)?
             }
 
@@ -169,6 +169,7 @@ macro_rules! object {
 
             $(impl<'c> $name<'c> {
                 /// Reads isl's notation.
+                $(#[$when])?
                 pub(crate) fn parse(context: &'c Context, text: &str) -> Result<Self> {
                     let terminated = $crate::isl::binding::c_string(text)?;
                     // SAFETY: the context and the text are live.

@@ -66,7 +66,7 @@ pub(crate) fn flow<'c>(sink: &FlowAccess<'c>, sources: &[FlowAccess<'c>]) -> Res
         }
         let flow = Flow::from_raw(context, isl_access_info_compute_flow(info))?;
         let status = isl_flow_foreach(flow.raw, collect, (&raw mut found).cast());
-        (status, found.into_iter().map(|(raw, source)| (Map::from_raw(context, raw), source)).collect::<Vec<_>>())
+        (status, found.into_iter().map(|(raw, source)| (Map::from_raw(flow.context, raw), source)).collect::<Vec<_>>())
     };
     context.check(status == 0)?;
     let mut maps: Vec<Option<Map<'c>>> = sources.iter().map(|_| None).collect();

@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 
 use super::binding::{Outcome, Raw};
-use super::{Context, Dim, Error, Map, Result, Set, Val};
+use super::{Context, Dim, Error, Result, Set, Val};
 
 unsafe extern "C" {
     fn isl_set_foreach_point(set: Raw, visit: extern "C" fn(Raw, *mut c_void) -> c_int, user: *mut c_void) -> c_int;
@@ -72,24 +72,13 @@ impl<'c> Set<'c> {
         points.sort_unstable();
         Ok((!stopped).then_some(points))
     }
-
-    /// Whether `point` is in the set for some values of its parameters.
-    pub(crate) fn contains(&self, point: &[i128]) -> Result<bool> {
-        Ok(!self.clone().fix_all(point)?.is_empty()?)
-    }
-
-    fn fix_all(self, point: &[i128]) -> Result<Self> {
-        if point.len() != self.dim(Dim::SET)? {
-            return Err(Error::Invalid("a point has the wrong number of coordinates".into()));
-        }
-        let context = self.context;
-        point.iter().enumerate().try_fold(self, |set, (at, &value)| set.fix(Dim::SET, at, Val::new(context, value)?))
-    }
 }
 
-impl<'c> Map<'c> {
+#[cfg(test)]
+impl<'c> super::Map<'c> {
     /// What `point` maps to.
     pub(crate) fn image(&self, point: &[i128]) -> Result<Set<'c>> {
-        self.clone().domain()?.fix_all(point)?.apply(self.clone())
+        let fix = |map: Self, (at, &value)| map.fix(Dim::In, at, Val::new(self.context, value)?);
+        point.iter().enumerate().try_fold(self.clone(), fix)?.range()
     }
 }

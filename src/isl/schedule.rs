@@ -8,9 +8,14 @@ use super::{Result, Set, UnionMap, UnionSet, Val};
 
 unsafe extern "C" {
     fn isl_options_set_schedule_maximize_band_depth(context: Raw, value: c_int) -> c_int;
+    fn isl_options_set_schedule_max_coefficient(context: Raw, value: c_int) -> c_int;
+    fn isl_options_set_schedule_max_constant_term(context: Raw, value: c_int) -> c_int;
     fn isl_options_set_tile_shift_point_loops(context: Raw, value: c_int) -> c_int;
     fn isl_options_set_ast_iterator_type(context: Raw, name: *const c_char) -> c_int;
 }
+
+/// Unbounded, the scheduler fuses loops of constant size by skewing them by that size, which is slow and of no use.
+const LARGEST_COEFFICIENT: c_int = 20;
 
 /// `isl_schedule_node_band`.
 const BAND: usize = 0;
@@ -79,7 +84,11 @@ impl<'c> Schedule<'c> {
     /// A schedule that respects `dependences`, keeps them short, and has bands as deep as they can be.
     pub(crate) fn compute(domain: UnionSet<'c>, dependences: UnionMap<'c>) -> Result<Self> {
         // SAFETY: the context is live.
-        unsafe { isl_options_set_schedule_maximize_band_depth(domain.context.raw(), 1) };
+        unsafe {
+            isl_options_set_schedule_maximize_band_depth(domain.context.raw(), 1);
+            isl_options_set_schedule_max_coefficient(domain.context.raw(), LARGEST_COEFFICIENT);
+            isl_options_set_schedule_max_constant_term(domain.context.raw(), LARGEST_COEFFICIENT);
+        }
         let constraints = domain.unconstrained()?.validity(dependences.clone())?;
         constraints.proximity(dependences.clone())?.coincidence(dependences)?.solve()
     }

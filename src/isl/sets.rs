@@ -15,12 +15,11 @@ object! {
 }
 object! {
     /// Sets of any number of spaces.
-    UnionSet, free isl_union_set_free, copy isl_union_set_copy, read isl_union_set_read_from_str,
-    print isl_union_set_to_str
+    UnionSet, free isl_union_set_free, copy isl_union_set_copy, print isl_union_set_to_str
 }
 object! {
     /// Maps of any number of spaces.
-    UnionMap, free isl_union_map_free, copy isl_union_map_copy, read isl_union_map_read_from_str,
+    UnionMap, free isl_union_map_free, copy isl_union_map_copy, read #[cfg(test)] isl_union_map_read_from_str,
     print isl_union_map_to_str
 }
 
@@ -35,7 +34,6 @@ methods! { Set:
     pub(crate) fn coalesce(self) -> Set<'c> = isl_set_coalesce;
     pub(crate) fn compute_divs(self) -> Set<'c> = isl_set_compute_divs;
     pub(crate) fn params(self) -> Set<'c> = isl_set_params;
-    pub(crate) fn lexmin(self) -> Set<'c> = isl_set_lexmin;
     pub(crate) fn project_out(self, dim: Dim, first: usize, count: usize) -> Set<'c> = isl_set_project_out;
     pub(crate) fn fix(self, dim: Dim, position: usize, value: Val<'c>) -> Set<'c> = isl_set_fix_val;
     pub(crate) fn is_empty(&self) -> bool = isl_set_is_empty;
@@ -48,17 +46,12 @@ methods! { Set:
     pub(crate) fn dim_max(self, position: usize) -> Val<'c> = isl_set_dim_max_val;
     /// The map from no input to this set.
     pub(crate) fn into_range(self) -> Map<'c> = isl_map_from_range;
-    fn is_params(&self) -> bool = isl_set_is_params;
-    fn has_tuple_name(&self) -> bool = isl_set_has_tuple_name;
-    fn get_tuple_name(&self) -> Option<String> = isl_set_get_tuple_name;
     fn find_dim(&self, dim: Dim, name: &CStr) -> Option<usize> = isl_set_find_dim_by_name;
 }
 
 methods! { Map:
-    pub(crate) fn intersect(self, other: Map<'c>) -> Map<'c> = isl_map_intersect;
     pub(crate) fn intersect_domain(self, domain: Set<'c>) -> Map<'c> = isl_map_intersect_domain;
     pub(crate) fn intersect_range(self, range: Set<'c>) -> Map<'c> = isl_map_intersect_range;
-    pub(crate) fn intersect_params(self, parameters: Set<'c>) -> Map<'c> = isl_map_intersect_params;
     pub(crate) fn apply_range(self, next: Map<'c>) -> Map<'c> = isl_map_apply_range;
     pub(crate) fn union(self, other: Map<'c>) -> Map<'c> = isl_map_union;
     pub(crate) fn subtract(self, other: Map<'c>) -> Map<'c> = isl_map_subtract;
@@ -78,21 +71,17 @@ methods! { Map:
     pub(crate) fn wrap(self) -> Set<'c> = isl_map_wrap;
     pub(crate) fn project_out(self, dim: Dim, first: usize, count: usize) -> Map<'c> = isl_map_project_out;
     pub(crate) fn fix(self, dim: Dim, position: usize, value: Val<'c>) -> Map<'c> = isl_map_fix_val;
-    pub(crate) fn is_empty(&self) -> bool = isl_map_is_empty;
+    #[cfg(test)]
     pub(crate) fn is_equal(&self, other: &Map<'c>) -> bool = isl_map_is_equal;
-    pub(crate) fn is_single_valued(&self) -> bool = isl_map_is_single_valued;
     pub(crate) fn dim(&self, dim: Dim) -> usize = isl_map_dim;
-    pub(crate) fn tuple_name(&self, dim: Dim) -> Option<String> = isl_map_get_tuple_name;
     pub(super) fn space(&self) -> Space<'c> = isl_map_get_space;
     pub(super) fn align_params(self, model: Space<'c>) -> Map<'c> = isl_map_align_params;
     fn set_tuple_name(self, dim: Dim, name: &CStr) -> Map<'c> = isl_map_set_tuple_name;
-    fn find_dim(&self, dim: Dim, name: &CStr) -> Option<usize> = isl_map_find_dim_by_name;
 }
 
 methods! { UnionSet:
     pub(crate) fn empty(context) -> UnionSet<'c> = isl_union_set_empty_ctx;
     pub(crate) fn add(self, set: Set<'c>) -> UnionSet<'c> = isl_union_set_add_set;
-    pub(crate) fn is_equal(&self, other: &UnionSet<'c>) -> bool = isl_union_set_is_equal;
 }
 
 methods! { UnionMap:
@@ -101,27 +90,17 @@ methods! { UnionMap:
     pub(crate) fn union(self, other: UnionMap<'c>) -> UnionMap<'c> = isl_union_map_union;
     pub(crate) fn subtract(self, other: UnionMap<'c>) -> UnionMap<'c> = isl_union_map_subtract;
     pub(crate) fn coalesce(self) -> UnionMap<'c> = isl_union_map_coalesce;
+    #[cfg(test)]
     pub(crate) fn is_equal(&self, other: &UnionMap<'c>) -> bool = isl_union_map_is_equal;
 }
 
-macro_rules! bind_parameter {
-    ($($name:ident),*) => {$(
-        impl<'c> $name<'c> {
-            /// Gives the parameter `name` a value and removes it. Does nothing if there is no such parameter.
-            pub(crate) fn bind_parameter(self, name: &str, value: &Val<'c>) -> Result<Self> {
-                match self.find_dim(Dim::Param, &c_string(name)?)? {
-                    Some(position) => self.fix(Dim::Param, position, value.clone())?.project_out(Dim::Param, position, 1),
-                    None => Ok(self),
-                }
-            }
+impl<'c> Set<'c> {
+    /// Gives the parameter `name` a value and removes it. Does nothing if there is no such parameter.
+    pub(crate) fn bind_parameter(self, name: &str, value: &Val<'c>) -> Result<Self> {
+        match self.find_dim(Dim::Param, &c_string(name)?)? {
+            Some(position) => self.fix(Dim::Param, position, value.clone())?.project_out(Dim::Param, position, 1),
+            None => Ok(self),
         }
-    )*};
-}
-bind_parameter!(Set, Map);
-
-impl Set<'_> {
-    pub(crate) fn tuple_name(&self) -> Result<Option<String>> {
-        if !self.is_params()? && self.has_tuple_name()? { self.get_tuple_name() } else { Ok(None) }
     }
 }
 

@@ -12,7 +12,7 @@ fn a_spent_quota_is_told_apart_from_bad_text_wherever_it_strikes() {
         let context = Context::new(quota);
         let set = Set::parse(&context, text)?;
         assert!(set.to_text()?.contains("S[i, j"));
-        set.clone().lexmin()?.is_subset(&set)
+        set.clone().coalesce()?.is_subset(&set)
     };
     let enough = (1..).step_by(7).find(|&quota| run(quota) != Err(Error::Quota)).unwrap();
     assert_eq!(run(enough), Ok(true));
@@ -32,7 +32,6 @@ fn points_are_sorted_and_limited() -> Result<()> {
     let triangle = triangle.bind_parameter("n", &Val::new(&context, 2)?)?;
     assert_eq!(triangle.points(3)?, Some(vec![vec![0, 0], vec![1, 0], vec![1, 1]]));
     assert_eq!(triangle.points(2)?, None);
-    assert!(triangle.contains(&[1, 0])? && !triangle.contains(&[0, 1])?);
     assert_eq!(Set::parse(&context, "{ [i] : i > 0 }")?.points(9)?, None);
     assert_eq!(Set::parse(&context, "{ S[] }")?.points(9)?, Some(vec![vec![]]));
     assert_eq!(Set::parse(&context, "{ [i] : 0 < 2i < 2 }")?.sample(Dim::SET)?, None);
@@ -48,17 +47,15 @@ fn parameters_and_coordinates_may_be_wide() -> Result<()> {
     assert!(!negative.bind_parameter("p", &huge)?.is_empty()?);
     for value in [0, -1, 1 << 31, -(1 << 64), i128::MIN, i128::MAX] {
         assert_eq!(Val::new(&context, value)?.to_i128()?, value);
-        assert_eq!(Val::parse(&context, &value.to_string())?.to_i128()?, value);
+        assert_eq!(Val::new(&context, value)?.to_text()?, value.to_string());
     }
     Ok(())
 }
 
 #[test]
-fn maps_have_images_and_optional_names() -> Result<()> {
+fn maps_have_images() -> Result<()> {
     let context = Context::new(0);
     let map = Map::parse(&context, "{ S[i] -> [o] : i <= o <= i + 1 }")?;
-    assert_eq!((map.tuple_name(Dim::In)?, map.tuple_name(Dim::Out)?), (Some("S".into()), None));
     assert_eq!(map.image(&[4])?.points(9)?, Some(vec![vec![4], vec![5]]));
-    assert_eq!(Set::parse(&context, "[n] -> { : n > 0 }")?.tuple_name()?, None);
     Ok(())
 }

@@ -12,8 +12,8 @@ unsafe extern "C" {
 }
 
 object! {
-    /// A number. [`Val::parse`] reads decimal digits, however many.
-    Val, free isl_val_free, copy isl_val_copy, read isl_val_read_from_str, print isl_val_to_str
+    /// A number.
+    Val, free isl_val_free, copy isl_val_copy, print isl_val_to_str
 }
 
 methods! { Val:
