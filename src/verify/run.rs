@@ -1,7 +1,7 @@
 //! One run: from the function's entry to the SCoP, through it, and a little way beyond.
 
 use super::binding::Binding;
-use super::machine::{Event, Flow, Frame, Inputs, Machine, Stop, Taint, Trace};
+use super::machine::{Event, Flow, Frame, Inputs, Lane, Machine, Stop, Taint, Trace};
 use super::subject::Subject;
 use crate::ir::{BlockId, Op, ValueId};
 use crate::model::AccessKind;
@@ -27,8 +27,8 @@ pub(super) struct Run<'a> {
 /// How a run of the SCoP ended.
 pub(super) enum Ending {
     Finished {
-        /// The marked loads whose values the code after the SCoP stores or returns.
-        escaped: Taint,
+        /// The tainted values that the code after the SCoP stores or returns.
+        escaped: Vec<Lane>,
         /// Whether that code has undefined behaviour, which lets the SCoP do anything.
         doomed: bool,
     },
@@ -120,7 +120,7 @@ impl<'a> Run<'a> {
         let trace = self.machine.trace.take().expect("only this function ends a trace");
         let ending = match left {
             Err(stop) => Ending::Stopped(stop, self.machine.line),
-            Ok(None) => Ending::Finished { escaped: self.machine.observed, doomed: false },
+            Ok(None) => Ending::Finished { escaped: std::mem::take(&mut self.machine.observed), doomed: false },
             Ok(Some(block)) => {
                 self.machine.step_limit = self.machine.steps + GLANCE;
                 let is_entry = |block| block == subject.entry;
@@ -132,7 +132,7 @@ impl<'a> Run<'a> {
                     }
                     _ if Some(block) != subject.exit => Ending::Strayed(block),
                     _ => Ending::Finished {
-                        escaped: self.machine.observed,
+                        escaped: std::mem::take(&mut self.machine.observed),
                         doomed: matches!(after, Err(Stop::Undefined(_))),
                     },
                 }
@@ -154,7 +154,7 @@ impl<'a> Run<'a> {
                 match self.machine.step(&mut self.frame, id)? {
                     None => {}
                     Some(Flow::Return(result)) => {
-                        result.iter().for_each(|lane| self.machine.observed |= lane.taint);
+                        self.machine.observed.extend(result);
                         return Ok(None);
                     }
                     Some(Flow::Goto(next, taint)) => {

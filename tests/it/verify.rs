@@ -183,3 +183,40 @@ fn the_command_reports_verdicts_and_repeats_a_seed() {
     assert_contains(&run("wrong.json", &["--function", "other"]).exits(0).stdout, "0 SCoPs");
     assert_contains(&run("cut.json", &[]).exits(1).stderr, "cut.json: not a result of `scopkit model --format json`");
 }
+
+#[test]
+fn a_difference_in_dead_code_is_no_mismatch() {
+    let ir = edited(IR, &[("entry:\n  br label %outer", "entry:\n  br i1 false, label %outer, label %done")]);
+    assert!(matches!(verdict(&ir, MODEL, 0, 2), Verdict::Confirmed { .. }));
+    let steered = verdict(&ir, &edited(MODEL, &[("B[i]", "B[i + 1]"), ("cols <= 10", "n > 0")]), 0, 2).to_string();
+    assert_contains(&steered, "not run: only runs that may be impossible were found, with a mismatch for n = ");
+}
+
+#[test]
+fn constant_bounds_do_not_drive_pointers_together() {
+    let ir =
+        edited(IR, &[("slt i64 %i, %n", "slt i64 %i, 100"), ("slt i64 %j, %cols", "slt i64 %j, 1"), (" noalias", "")]);
+    let pairs = r#"[["A", "rows"], ["B", "rows"], ["C", "rows"], ["A", "B"], ["A", "C"], ["B", "C"]]"#;
+    let model = edited(MODEL, &[("i < n", "i < 100"), ("j < cols", "j < 1"), (r#"[["A", "rows"]]"#, pairs)]);
+    for seed in 0..4 {
+        assert!(matches!(verdict(&ir, &model, seed, 1), Verdict::Confirmed { runs: 1, .. }), "seed {seed}");
+    }
+}
+
+#[test]
+fn confirms_the_analysis_on_the_fixture() {
+    let run = crate::support::scopkit(&["verify", "tests/fixtures/verify/row_sums.ll"]).exits(0);
+    assert_contains(&run.stdout, "1 SCoP: 1 confirmed");
+}
+
+#[test]
+fn data_that_cancels_out_needs_no_scalar() {
+    let integers = [("double", "i64"), ("0.0", "0"), ("fcmp ogt i64 %sum, 2.0", "icmp sgt i64 %sum, 2")];
+    let read = r#"{"kind": "read", "exact": true, "line": 28, "array": "sum", "relation": "{ Store[i] -> sum[] }"},"#;
+    let with = |total| {
+        let ir = edited(&edited(IR, &integers), &[("fadd i64 %sum, %value", total)]);
+        verdict(&ir, &edited(MODEL, &[(read, "")]), 0, 6)
+    };
+    assert!(matches!(with("sub i64 %value, %value"), Verdict::Confirmed { .. }));
+    assert!(matches!(with("add i64 %value, %value"), Verdict::Mismatch { .. }));
+}

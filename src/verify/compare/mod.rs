@@ -7,6 +7,7 @@ mod overlap;
 mod scalars;
 
 use instances::Instance;
+pub(super) use scalars::Leak;
 
 use super::binding::{Binding, Layout};
 use super::machine::{Taint, Touch, Trace};
@@ -32,6 +33,8 @@ pub(super) struct Agreement {
     pub accesses: u64,
     /// For each statement, whether it had an instance.
     pub reached: Vec<bool>,
+    /// Data that seems to pass between instances with no scalar to carry it.
+    pub leak: Option<Leak>,
 }
 
 /// `escaped` holds the marks that the code after the SCoP used. It is `None` if the trace is only the start of a run.
@@ -49,10 +52,10 @@ pub(super) fn compare(
     let schedule = comparison.instances()?;
     let matching = comparison.match_accesses(&schedule)?;
     comparison.check_overlap(invariants, &matching)?;
-    comparison.check_scalars(&schedule.instances, &matching, escaped.unwrap_or(0))?;
+    let leak = comparison.find_leak(&schedule.instances, &matching, escaped.unwrap_or(0));
     let mut reached = vec![false; subject.statements.len()];
     schedule.instances[..matching.instances].iter().for_each(|instance| reached[instance.statement] = true);
-    Ok(Agreement { accesses: matching.matches.len() as u64, reached })
+    Ok(Agreement { accesses: matching.matches.len() as u64, reached, leak })
 }
 
 struct Comparison<'a> {

@@ -1,19 +1,22 @@
 //! Data that passes from one instance to another outside memory must travel through the model's scalars.
 
+use super::Comparison;
 use super::accesses::Matching;
 use super::instances::Instance;
-use super::{Comparison, Fault};
 use crate::model::AccessKind;
-use crate::verify::machine::Taint;
+use crate::verify::machine::{Taint, Touch};
+
+/// A load whose mark got somewhere that the model's scalars do not take it.
+pub(in crate::verify) struct Leak {
+    pub mark: Taint,
+    /// The line of the access that it reached and its number among that line's, or `None` for code after the SCoP.
+    pub sink: Option<(u32, usize)>,
+    pub message: String,
+}
 
 impl Comparison<'_> {
     /// Sends the marks of the loads along the model's scalar accesses. They must get wherever the run took them.
-    pub(super) fn check_scalars(
-        &self,
-        instances: &[Instance],
-        matching: &Matching<'_>,
-        escaped: Taint,
-    ) -> Result<(), Fault> {
+    pub(super) fn find_leak(&self, instances: &[Instance], matching: &Matching<'_>, escaped: Taint) -> Option<Leak> {
         let mut available = vec![0; instances.len()];
         let located = || matching.matches.iter().filter_map(|found| Some((found, found.instance?)));
         located().for_each(|(found, instance)| available[instance] |= found.touch.mark);
@@ -34,26 +37,24 @@ impl Comparison<'_> {
             }
         }
 
-        let source = |lost: Taint| {
-            let (found, instance) = located().find(|(found, _)| found.touch.mark & lost != 0)?;
-            Some(format!("what line {} loads in {}", found.touch.line, self.instance_name(&instances[instance])))
+        let leak = |lost: Taint, sink: Option<(&Touch, usize)>| {
+            let (source, instance) = located().find(|(found, _)| found.touch.mark & lost != 0)?;
+            let user = sink.map_or("code after the SCoP".into(), |(touch, instance)| {
+                format!("line {} in {}", touch.line, self.instance_name(&instances[instance]))
+            });
+            let (line, instance) = (source.touch.line, self.instance_name(&instances[instance]));
+            let sink = sink.and_then(|(touch, _)| {
+                let mut peers = self.trace.touches().filter(|other| other.line == touch.line);
+                Some((touch.line, peers.position(|other| std::ptr::eq(other, touch))?))
+            });
+            let message =
+                format!("{user} depends on what line {line} loads in {instance}, but no scalar carries it there");
+            Some(Leak { mark: source.touch.mark, sink, message })
         };
-        for (found, instance) in located() {
-            let lost = (found.touch.value_taint | found.control_taint) & followed & !available[instance];
-            if lost != 0
-                && let Some(source) = source(lost)
-            {
-                let (line, sink) = (found.touch.line, self.instance_name(&instances[instance]));
-                return Err(Fault::Differs(format!(
-                    "line {line} in {sink} depends on {source}, but no scalar carries it there"
-                )));
-            }
-        }
-        match source(scalars.iter().fold(escaped, |lost, held| lost & !held)) {
-            Some(source) => {
-                Err(Fault::Differs(format!("code after the SCoP depends on {source}, but no scalar carries it there")))
-            }
-            None => Ok(()),
-        }
+        let inside = located().find_map(|(found, instance)| {
+            let lost = (found.touch.value.taint | found.control_taint) & followed & !available[instance];
+            if lost == 0 { None } else { leak(lost, Some((found.touch, instance))) }
+        });
+        inside.or_else(|| leak(scalars.iter().fold(escaped, |lost, held| lost & !held), None))
     }
 }

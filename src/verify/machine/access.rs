@@ -14,10 +14,6 @@ enum Route {
     Traced(Taint),
 }
 
-fn taint_of(data: &[Lane]) -> Taint {
-    data.iter().fold(0, |taint, lane| taint | lane.taint)
-}
-
 impl Machine<'_> {
     /// One lane of a `getelementptr`. Each index comes with its width.
     pub(super) fn address(
@@ -47,33 +43,41 @@ impl Machine<'_> {
         )
     }
 
-    fn touch(&mut self, kind: AccessKind, pointer: Lane, bytes: u64, value_taint: Taint) -> Result<Route, Stop> {
+    fn touch(&mut self, kind: AccessKind, pointer: Lane, bytes: u64, value: Lane) -> Result<Route, Stop> {
         let address = pointer.defined()? as u64;
         self.memory.check(address, bytes, kind == AccessKind::Write)?;
         let on_stack = self.memory.is_stack(address);
         let Some(trace) = &mut self.trace else {
-            self.observed |= if on_stack { 0 } else { value_taint };
+            self.observed.extend(Some(value).filter(|value| value.taint != 0 && !on_stack));
             return Ok(Route::Through);
         };
         let (line, address_taint) = (self.line, pointer.taint);
-        let touch = Touch { kind, line, calls: 0, address, bytes, mark: 0, value_taint, address_taint };
+        let touch = Touch { kind, line, calls: 0, address, bytes, mark: 0, value, address_taint };
         if bytes == 0 || on_stack && trace.is_slot(self.memory.zone(address), &touch, !self.calls.is_empty()) {
             return Ok(Route::Through);
         }
         Ok(Route::Traced(trace.record(touch, &self.calls)))
     }
 
+    /// The bits to invert in what the load with this mark reads.
+    fn flip(&self, mark: Taint) -> u128 {
+        self.tampering.filter(|tampering| tampering.mark == mark).map_or(0, |tampering| tampering.flip)
+    }
+
     pub(super) fn load(&mut self, pointer: Lane, shape: Shape, range: Option<(i128, i128)>) -> Result<Data, Stop> {
-        let route = self.touch(AccessKind::Read, pointer, shape.bytes() as u64, 0)?;
+        let route = self.touch(AccessKind::Read, pointer, shape.bytes() as u64, Lane::default())?;
         let mut data = self.memory.read(pointer.bits as u64, shape, range)?;
         if let Route::Traced(mark) = route {
-            data.iter_mut().for_each(|lane| lane.taint = mark);
+            let flip = self.flip(mark) >> (128 - shape.width());
+            data.iter_mut().for_each(|lane| *lane = Lane { taint: mark, ..lane.with(lane.bits ^ flip) });
         }
         Ok(data)
     }
 
     pub(super) fn store(&mut self, pointer: Lane, shape: Shape, mut data: Data) -> Result<(), Stop> {
-        if let Route::Traced(_) = self.touch(AccessKind::Write, pointer, shape.bytes() as u64, taint_of(&data))? {
+        if let Route::Traced(_) =
+            self.touch(AccessKind::Write, pointer, shape.bytes() as u64, Lane::summary(data.iter().copied()))?
+        {
             data.iter_mut().for_each(|lane| lane.taint = 0);
         }
         self.memory.write(pointer.bits as u64, shape, &data);
@@ -83,7 +87,7 @@ impl Machine<'_> {
     pub(super) fn fill(&mut self, pointer: Lane, mut byte: Lane, length: Lane) -> Result<(), Stop> {
         let bytes = length.defined()? as u64;
         if bytes > 0 {
-            if let Route::Traced(_) = self.touch(AccessKind::Write, pointer.and(length), bytes, byte.taint)? {
+            if let Route::Traced(_) = self.touch(AccessKind::Write, pointer.and(length), bytes, byte)? {
                 byte.taint = 0;
             }
             self.memory.fill(pointer.bits as u64, bytes, byte.with(truncate(byte.bits, 8)));
@@ -99,10 +103,10 @@ impl Machine<'_> {
         if !may_overlap && (1..bytes).contains(&target.abs_diff(source)) {
             return Err(Stop::Undefined("copies between overlapping ranges"));
         }
-        let read = self.touch(AccessKind::Read, from.and(length), bytes, 0)?;
+        let read = self.touch(AccessKind::Read, from.and(length), bytes, Lane::default())?;
         let carried = match read {
-            Route::Traced(mark) => mark,
-            Route::Through => self.memory.taint(source, bytes),
+            Route::Traced(taint) => Lane { taint, ..Lane::default() },
+            Route::Through => self.memory.summary(source, bytes),
         };
         let taint = match (read, self.touch(AccessKind::Write, to.and(length), bytes, carried)?) {
             (_, Route::Traced(_)) => Some(0),
@@ -110,6 +114,9 @@ impl Machine<'_> {
             (Route::Through, Route::Through) => None,
         };
         self.memory.copy(target, source, bytes, taint);
+        if let Some(mark) = taint.filter(|&mark| self.flip(mark) != 0) {
+            self.memory.fill(target, bytes, Lane { taint: mark, ..Lane::new(self.flip(mark) >> 120) });
+        }
         Ok(())
     }
 }

@@ -221,10 +221,11 @@ impl<'a> Memory<'a> {
         }
     }
 
-    pub(super) fn taint(&self, address: u64, bytes: u64) -> Taint {
-        (address..address + bytes.min(LONGEST_FILL)).fold(0, |all, at| match self.cell(at) {
-            Cell::Written(Lane { taint, .. }) | Cell::Initial(_, taint) => all | taint,
-        })
+    pub(super) fn summary(&self, address: u64, bytes: u64) -> Lane {
+        Lane::summary((address..address + bytes.min(LONGEST_FILL)).map(|at| match self.cell(at) {
+            Cell::Written(lane) => lane,
+            Cell::Initial(source, taint) => Lane { taint, ..Lane::new(source.into()) },
+        }))
     }
 
     /// Copies bytes. They keep their taint unless they are given another.

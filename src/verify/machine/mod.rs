@@ -40,6 +40,14 @@ pub(super) enum Flow {
     Return(Data),
 }
 
+/// Changes what one load of the SCoP reads, to see what depends on it.
+#[derive(Clone, Copy)]
+pub(super) struct Tampering {
+    pub mark: Taint,
+    /// The bits to invert, from the most significant down.
+    pub flip: u128,
+}
+
 /// One call in progress.
 pub(super) struct Frame<'a> {
     function: &'a Function,
@@ -88,8 +96,9 @@ pub(super) struct Machine<'a> {
     pub memory: Memory<'a>,
     /// Present while the SCoP runs.
     pub trace: Option<Trace>,
-    /// The taint that has been stored outside the stack while there was no trace.
-    pub observed: Taint,
+    /// The tainted values that have been stored outside the stack while there was no trace.
+    pub observed: Vec<Lane>,
+    pub tampering: Option<Tampering>,
     pub steps: u64,
     pub step_limit: u64,
     /// The line of the latest instruction.
@@ -106,7 +115,8 @@ impl<'a> Machine<'a> {
             module,
             memory: Memory::new(inputs, pointer_bits, module.big_endian),
             trace: None,
-            observed: 0,
+            observed: Vec::new(),
+            tampering: None,
             steps: 0,
             step_limit: u64::MAX,
             line: 0,
@@ -151,7 +161,7 @@ impl<'a> Machine<'a> {
     pub fn begin_trace(&mut self, frame: &mut Frame<'a>, trace: Trace) {
         self.memory.forget_inputs();
         frame.values.iter_mut().flatten().for_each(|lane| lane.taint = 0);
-        self.observed = 0;
+        self.observed.clear();
         self.trace = Some(trace);
     }
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::value::Taint;
+use super::value::{Lane, Taint};
 use crate::ir::BlockId;
 use crate::model::AccessKind;
 
@@ -17,8 +17,8 @@ pub(in crate::verify) struct Touch {
     pub bytes: u64,
     /// The mark that a load puts on its result, if it was given one.
     pub mark: Taint,
-    /// The marks on the value that a store writes.
-    pub value_taint: Taint,
+    /// A summary of what a store writes.
+    pub value: Lane,
     pub address_taint: Taint,
 }
 

@@ -42,6 +42,13 @@ impl Lane {
         Self { poison: self.poison || condition, ..self }
     }
 
+    /// A digest of some lanes, with all their taint.
+    pub fn summary(lanes: impl IntoIterator<Item = Self>) -> Self {
+        let mix =
+            |all: Self, lane: Self| all.with(all.bits.wrapping_mul(0x0100_0000_01b3).wrapping_add(lane.bits)).and(lane);
+        lanes.into_iter().fold(Self::default(), mix)
+    }
+
     /// The bits, for a use that poison makes undefined.
     pub fn defined(self) -> Result<u128, Stop> {
         if self.poison { Err(Stop::Undefined("uses poison or an undefined value")) } else { Ok(self.bits) }

@@ -105,9 +105,12 @@ impl<'a> Climber<'a> {
             if idle >= if is_usable(best.cost) { GOOD_ENOUGH } else { STUCK } || self.work > limit {
                 break;
             }
-            let Some(inputs) = self.mutator.step(&best.inputs, &best.knobs) else { break };
+            let Some((inputs, moves_pointer)) = self.mutator.step(&best.inputs, &best.knobs) else { break };
             idle += 1;
-            if let Some(next) = self.probe(inputs, &refine)?.filter(|next| next.cost <= best.cost) {
+            // Drifting helps where two changes are needed, but would leave pointers aliased or null for no gain.
+            let may_drift = !moves_pointer && (best.cost.misses_goal || !is_usable(best.cost));
+            let is_step = |next: &Candidate| next.cost < best.cost || may_drift && next.cost == best.cost;
+            if let Some(next) = self.probe(inputs, &refine)?.filter(is_step) {
                 idle = if next.cost < best.cost { 0 } else { idle };
                 best = next;
             }

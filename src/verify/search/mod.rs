@@ -1,21 +1,24 @@
 //! Chooses the runs of a SCoP, and weighs their outcomes into a verdict.
 
 mod climb;
+mod leak;
 mod mutate;
 
 use climb::{Candidate, Climber};
 
 use super::binding::Binding;
 use super::compare::{self, Agreement, Fault};
-use super::machine::{Inputs, Stop};
+use super::machine::{Inputs, Lane, Stop};
 use super::run::{Ending, Run};
-use super::subject::Subject;
+use super::subject::{Statement, Subject};
 use super::{Verdict, VerifyOptions};
 use crate::ir::{Flags, Op};
 
-/// The steps of an ordinary run, and of the one long run that is made if none of those ends.
+/// The steps of an ordinary run, and of the one long run that is made if those were too short to reach everything.
 const SHORT_RUN: u64 = 8_000;
 const LONG_RUN: u64 = 300_000;
+/// The iterations from which a model's loop explains why a run does not end.
+const LONG_LOOP: i128 = 30;
 /// The steps that searching and running may take for each run that was asked for.
 const WORK_PER_RUN: u64 = 150_000;
 /// How many more inputs are tried while no run has reached a statement.
@@ -54,7 +57,7 @@ fn explore(subject: &Subject<'_>, options: &VerifyOptions, tally: &mut Tally) ->
             Outcome::Discarded => {}
         }
     }
-    if let Some(inputs) = too_long.filter(|_| tally.whole_accesses == 0) {
+    if let Some(inputs) = too_long.filter(|_| tally.whole_accesses == 0 || tally.reached.contains(&false)) {
         tally.judge(subject, &inputs, LONG_RUN)?;
     }
     tally.obstacle.get_or_insert_with(|| climber.obstacle().into());
@@ -78,7 +81,7 @@ struct Tally {
     steps: u64,
     /// For each statement, whether it has had an instance in a run that agreed.
     reached: Vec<bool>,
-    /// The first difference in a run that may not be a legal one. It counts unless some run confirms the model.
+    /// The first difference in a long run that might have become undefined. It counts if no other run agrees.
     doubt: Option<Verdict>,
     /// Why the first run that was discarded was.
     obstacle: Option<String>,
@@ -101,7 +104,7 @@ impl Tally {
         let (trace, ending) = run.finish(&binding, steps, inputs.seed);
         self.steps += run.machine.steps;
         let (escaped, failure, unsure) = match ending {
-            Ending::Finished { escaped, doomed } => (Some(escaped), None, doomed),
+            Ending::Finished { escaped, doomed } => (Some(Lane::summary(escaped).taint), None, doomed),
             Ending::Stopped(Stop::OutOfSteps, _) => (None, None, may_overflow_later(subject)),
             Ending::Stopped(Stop::Failed, line) => (None, Some(format!("line {line} aborts or throws")), false),
             Ending::Strayed(block) => (None, Some(format!("control leaves for {}", subject.block_name(block))), false),
@@ -122,16 +125,23 @@ impl Tally {
             (_, Some(failure)) => format!("{failure}, although the assumptions hold"),
             (Err(Fault::TooHard), _) => return self.discard(|| "the model's instances are too hard to list".into()),
             (Err(Fault::Differs(difference)), _) => difference,
+            (Ok(Agreement { leak: Some(leak), .. }), None) if leak::is_real(subject, inputs, steps, &leak) => {
+                leak.message
+            }
             (Ok(agreement), None) => return Ok(self.add(&agreement, ended)),
         };
         let names = subject.scop.parameters.iter().map(|parameter| parameter.name.clone());
         let parameters = names.zip(binding.parameters.iter().map(i128::to_string)).collect();
         let mismatch = Verdict::Mismatch { parameters, difference };
-        if !(unsure || binding.poisoned || run.forced > 0) {
+        let is_legal_start = !binding.poisoned && run.forced == 0;
+        if is_legal_start && !unsure {
             return Err(mismatch);
         }
-        self.doubt.get_or_insert(mismatch);
-        Ok(Outcome::Discarded)
+        let is_long = |statement: &Statement<'_>| statement.domain.extent(&binding.parameters) > LONG_LOOP;
+        if is_legal_start && !ended && subject.statements.iter().any(is_long) {
+            self.doubt.get_or_insert_with(|| mismatch.clone());
+        }
+        self.discard(|| format!("only runs that may be impossible were found, with a {mismatch}"))
     }
 
     fn add(&mut self, agreement: &Agreement, ended: bool) -> Outcome {

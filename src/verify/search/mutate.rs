@@ -15,6 +15,7 @@ pub(super) struct Knobs {
     targets: Vec<u64>,
     /// Steps that would bring some assumption to its boundary.
     slack: Vec<i128>,
+    has_parameters: bool,
 }
 
 impl Knobs {
@@ -27,7 +28,7 @@ impl Knobs {
         let targets = pointers.chain(bases).filter(|&address| memory.is_shared(address)).collect();
         let mut slack = Vec::new();
         subject.assumptions.collect_slack(&binding.parameters, &mut slack);
-        Self { all, relevant, targets, slack }
+        Self { all, relevant, targets, slack, has_parameters: !binding.parameters.is_empty() }
     }
 }
 
@@ -75,20 +76,22 @@ impl Mutator {
         Self { dice, constants, units, row_lengths: row_lengths.collect(), stretches: 0, can_repeat }
     }
 
-    /// A neighbour for a climb, unless nothing that matters can change.
-    pub fn step(&mut self, inputs: &Inputs, knobs: &Knobs) -> Option<Inputs> {
-        let mut next = inputs.clone();
-        if self.can_repeat && self.dice.u8(..6) == 0 {
+    /// A neighbour for a climb, and whether it moves a pointer. `None` if nothing that matters can change.
+    pub fn step(&mut self, inputs: &Inputs, knobs: &Knobs) -> Option<(Inputs, bool)> {
+        let (mut next, mut moves_pointer) = (inputs.clone(), false);
+        if self.can_repeat && (knobs.relevant.is_empty() || self.dice.u8(..6) == 0) {
             next.earlier_visits = self.dice.u32(..5);
-            return Some(next);
+            return Some((next, false));
         }
-        let pool = if knobs.relevant.is_empty() || self.dice.u8(..8) == 0 { &knobs.all } else { &knobs.relevant };
+        // A parameter may also depend on an input through a branch, which leaves no mark.
+        let is_blind = knobs.has_parameters && (knobs.relevant.is_empty() || self.dice.u8(..8) == 0);
         for _ in 0..if self.dice.u8(..4) == 0 { 2 } else { 1 } {
-            let Some(input) = self.dice.choice(pool) else { return self.can_repeat.then_some(next) };
+            let input = self.dice.choice(if is_blind { &knobs.all } else { &knobs.relevant })?;
             let bits = if is_pointer(input) { self.pointer(input, knobs) } else { self.nearby(input, knobs) as u128 };
+            moves_pointer |= is_pointer(input);
             next.chosen.insert(input.origin, bits);
         }
-        Some(next)
+        Some((next, moves_pointer))
     }
 
     /// Inputs that probe an edge of the model.

@@ -1,0 +1,32 @@
+//! Tells a real dependence from one that only taint sees, as in `0 * x` or `(a + x) - x`.
+
+use crate::verify::binding::Binding;
+use crate::verify::compare::Leak;
+use crate::verify::machine::{Inputs, Tampering};
+use crate::verify::run::{Ending, Run};
+use crate::verify::subject::Subject;
+
+/// All bits, the sign, the next bit (which makes an integer huge, and a float tiny or huge), and two mixtures.
+const FLIPS: [u128; 5] = [u128::MAX, 1 << 127, 1 << 126, u128::MAX / 3, u128::MAX >> 12];
+
+/// Whether changing what the leaking load reads changes what its mark reached.
+pub(super) fn is_real(subject: &Subject<'_>, inputs: &Inputs, steps: u64, leak: &Leak) -> bool {
+    // `None` if the run stops before it shows anything.
+    let effect = |flip| {
+        let mut run = Run::approach(subject, inputs)?;
+        let binding = Binding::new(subject, &mut run.machine, &run.frame).ok()?;
+        run.machine.tampering = Some(Tampering { mark: leak.mark, flip });
+        let (trace, ending) = run.finish(&binding, steps, inputs.seed);
+        let sink = leak.sink.and_then(|(line, number)| trace.touches().filter(|touch| touch.line == line).nth(number));
+        match (sink, ending) {
+            (Some(touch), _) => Some(vec![touch.address.into(), touch.bytes.into(), touch.value.bits]),
+            (None, Ending::Finished { escaped, .. }) => {
+                let reached = escaped.iter().filter(|lane| leak.sink.is_none() && lane.taint & leak.mark != 0);
+                Some(reached.map(|lane| lane.bits).collect())
+            }
+            _ => None,
+        }
+    };
+    let untouched = effect(0);
+    FLIPS.into_iter().map(effect).any(|changed| changed.is_some() && changed != untouched)
+}
