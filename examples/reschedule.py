@@ -33,11 +33,12 @@ def main() -> None:
     with open(parser.parse_args().file, encoding="utf-8") as file:
         model: dict[str, str] = yaml.safe_load(file)
 
+    domain = isl.UnionSet(model["domain"])
     # Unbounded, the scheduler can take very long on loops of constant size.
     isl.DEFAULT_CONTEXT.set_schedule_max_coefficient(20)
     isl.DEFAULT_CONTEXT.set_schedule_max_constant_term(20)
     order = dependences(model)
-    constraints = isl.ScheduleConstraints.on_domain(isl.UnionSet(model["domain"]))
+    constraints = isl.ScheduleConstraints.on_domain(domain)
     schedule = constraints.set_validity(order).set_proximity(order).set_coincidence(order).compute_schedule()
 
     valid = isl.Set(model["context"]).intersect(isl.Set(model["assumptions"]))

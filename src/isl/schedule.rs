@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char, c_int};
 
 use super::binding::Raw;
 use super::sets::Space;
-use super::{Result, Set, UnionMap, UnionSet, Val};
+use super::{Error, Result, Set, UnionMap, UnionSet, Val};
 
 unsafe extern "C" {
     fn isl_options_set_schedule_maximize_band_depth(context: Raw, value: c_int) -> c_int;
@@ -63,6 +63,11 @@ methods! { UnionSet:
     fn unconstrained(self) -> Constraints<'c> = isl_schedule_constraints_on_domain;
 }
 
+methods! { UnionMap:
+    fn gist_domain(self, known: UnionSet<'c>) -> UnionMap<'c> = isl_union_map_gist_domain;
+    fn gist_range(self, known: UnionSet<'c>) -> UnionMap<'c> = isl_union_map_gist_range;
+}
+
 methods! { Space:
     fn zero(self) -> MultiVal<'c> = isl_multi_val_zero;
 }
@@ -89,8 +94,21 @@ impl<'c> Schedule<'c> {
             isl_options_set_schedule_max_coefficient(domain.context.raw(), LARGEST_COEFFICIENT);
             isl_options_set_schedule_max_constant_term(domain.context.raw(), LARGEST_COEFFICIENT);
         }
-        let constraints = domain.unconstrained()?.validity(dependences.clone())?;
-        constraints.proximity(dependences.clone())?.coincidence(dependences)?.solve()
+        let solve = |pairs: UnionMap<'c>| {
+            domain
+                .clone()
+                .unconstrained()?
+                .validity(pairs.clone())?
+                .proximity(pairs.clone())?
+                .coincidence(pairs)?
+                .solve()
+        };
+        // The loops' constant bounds make the scheduler's numbers huge, which its quota does not notice. Without them
+        // there are more pairs, and now and then no schedule.
+        match solve(dependences.clone().gist_domain(domain.clone())?.gist_range(domain.clone())?) {
+            Err(Error::Invalid(_)) => solve(dependences),
+            outcome => outcome,
+        }
     }
 
     /// Tiles every permutable band of two or more loops. `None` if there is no such band.
