@@ -8,6 +8,7 @@ mod deps;
 mod export;
 mod html;
 mod inputs;
+mod models;
 mod query;
 mod random;
 mod samples;
