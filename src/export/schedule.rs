@@ -2,7 +2,7 @@
 
 use super::{Job, unions};
 use crate::deps::{self, Polyhedra};
-use crate::isl::{Error, Result, Schedule};
+use crate::isl::{Result, Schedule};
 use crate::model::Statement;
 
 /// The schedule that the options ask for, or else the original one and a warning.
@@ -12,11 +12,11 @@ pub(super) fn chosen<'c>(job: &mut Job<'_, 'c>) -> Result<Schedule<'c>> {
         return original(polyhedra);
     }
     let schedule = match computed(polyhedra) {
-        Err(Error::Quota) => {
-            warnings.push("scheduling spent isl's operation quota, so the schedule is the original one".into());
+        Ok(schedule) => schedule,
+        Err(error) => {
+            warnings.push(format!("no new schedule was found ({error}), so the schedule is the original one"));
             return original(polyhedra);
         }
-        outcome => outcome?,
     };
     notes.push("the schedule is from isl's scheduler, and respects every dependence".into());
     let Some(size) = options.tile else { return Ok(schedule) };

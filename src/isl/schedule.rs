@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char, c_int};
 
 use super::binding::Raw;
 use super::sets::Space;
-use super::{Error, Result, Set, UnionMap, UnionSet, Val};
+use super::{Result, Set, UnionMap, UnionSet, Val};
 
 unsafe extern "C" {
     fn isl_options_set_schedule_maximize_band_depth(context: Raw, value: c_int) -> c_int;
@@ -94,21 +94,10 @@ impl<'c> Schedule<'c> {
             isl_options_set_schedule_max_coefficient(domain.context.raw(), LARGEST_COEFFICIENT);
             isl_options_set_schedule_max_constant_term(domain.context.raw(), LARGEST_COEFFICIENT);
         }
-        let solve = |pairs: UnionMap<'c>| {
-            domain
-                .clone()
-                .unconstrained()?
-                .validity(pairs.clone())?
-                .proximity(pairs.clone())?
-                .coincidence(pairs)?
-                .solve()
-        };
         // The loops' constant bounds make the scheduler's numbers huge, which its quota does not notice. Without them
         // there are more pairs, and now and then no schedule.
-        match solve(dependences.clone().gist_domain(domain.clone())?.gist_range(domain.clone())?) {
-            Err(Error::Invalid(_)) => solve(dependences),
-            outcome => outcome,
-        }
+        let pairs = dependences.gist_domain(domain.clone())?.gist_range(domain.clone())?;
+        domain.unconstrained()?.validity(pairs.clone())?.proximity(pairs.clone())?.coincidence(pairs)?.solve()
     }
 
     /// Tiles every permutable band of two or more loops. `None` if there is no such band.
