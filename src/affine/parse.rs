@@ -68,7 +68,7 @@ fn tokenize(text: &str) -> Vec<&str> {
 }
 
 fn is_name(token: &&str) -> bool {
-    token.starts_with(|c: char| c.is_alphabetic() || c == '_') && *token != "and"
+    token.starts_with(|c: char| c.is_alphabetic() || c == '_') && !matches!(*token, "and" | "or")
 }
 
 fn sum(tokens: &mut Tokens) -> Result<NamedConstraint, String> {
