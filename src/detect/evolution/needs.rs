@@ -6,6 +6,9 @@ use crate::cfg::Node;
 use crate::detect::need::{Motive, Need, NeedId, Needs};
 use crate::ir::ValueId;
 
+/// Each choice copies the needs of its arms, so a chain of choices would double them at every link.
+const MAX_GUARDED_NEEDS: usize = 12;
+
 impl Evolution<'_> {
     pub(in crate::detect) fn need(&self, id: NeedId) -> &Need {
         &self.needs[id.0 as usize]
@@ -37,6 +40,7 @@ impl Evolution<'_> {
         mut change: impl FnMut(&mut Self, &Formula, Option<Node>) -> Option<(Formula, Option<Node>)>,
     ) -> Needs {
         let mut adapted = Needs::default();
+        self.space.spend(16 * needs.iter().len());
         for id in needs.iter() {
             if let Need::Holds { formula, motive, pinned } = self.need(id).clone()
                 && let Some((formula, pinned)) = change(self, &formula, pinned)
@@ -54,7 +58,7 @@ impl Evolution<'_> {
         // A guard that is not affine would hide a need that is easily met without it.
         let is_opaque = |poly: &Poly| poly.terms().iter().any(|term| term.0.degree() > 1 && self.space.varies(&term.0));
         let is_about_addresses = |var| self.role(var) == Some(Role::ExactDistance);
-        if needs.is_empty()
+        if !(1..=MAX_GUARDED_NEEDS).contains(&needs.iter().len())
             || *guard == Formula::TRUE
             || guard.any_atom(&mut { is_opaque })
             || self.space.formula_involves(guard, &is_about_addresses)
