@@ -11,11 +11,13 @@ const MAX_DISJUNCTIONS: usize = 8;
 #[derive(Debug)]
 pub(crate) struct Assumptions<T> {
     excluded: Vec<(Conjunction, T)>,
+    /// Whether a fact has been assumed since the sets were last tested for being empty.
+    has_new_facts: bool,
 }
 
 impl<T> Default for Assumptions<T> {
     fn default() -> Self {
-        Self { excluded: Vec::new() }
+        Self { excluded: Vec::new(), has_new_facts: false }
     }
 }
 
@@ -31,6 +33,7 @@ impl<T> Assumptions<T> {
         if !self.excluded.iter().any(is_stated) && !space.is_empty(&failure) {
             self.excluded.retain(|(old, _)| !old.states(&fact.complement()));
             self.excluded.push((failure, tag));
+            self.has_new_facts = true;
             space.learn(fact);
         }
     }
@@ -46,10 +49,10 @@ impl<T> Assumptions<T> {
         let is_usual =
             |cause: &&Linear| cause.terms().iter().all(|term| term.1 > 0) && (-2..=256).contains(&cause.constant);
         let is_far_fetched = |it: &&Linear| it.says_negative() || (it.is_extreme() && it.constant < 0);
-        let is_crowded = self.is_crowded() && {
+        if self.is_crowded() && std::mem::take(&mut self.has_new_facts) {
             self.drop_settled(space);
-            self.is_crowded()
-        };
+        }
+        let is_crowded = self.is_crowded();
         let mut unusual = violation.causes.iter().filter(|cause| !is_usual(cause));
         let sole_cause = match (set.constraints(), unusual.next(), unusual.next()) {
             ([only], ..) => Some(only),

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::matrix::{Infeasible, MAX_COLUMNS, Matrix};
+use super::slack::System;
 use super::{Conjunction, Interval, Linear, Space, Var, VarKind};
 
 /// A constraint, and whether a marked constraint went into it.
@@ -27,17 +28,16 @@ fn admit(columns: &mut Columns, form: &Linear) -> bool {
 
 impl Space {
     /// Projects out the variables that pass `eliminated`, with the help of their definitions, bounds and relations.
-    fn project(
-        &self,
-        plain: &[Linear],
-        marked: &[Linear],
+    ///
+    /// The limits of types slow every step down, and decide nothing unless the question is about such `extremes`.
+    fn project<'a>(
+        &'a self,
+        given: impl Iterator<Item = (&'a Linear, bool)>,
+        extremes: bool,
         eliminated: impl Fn(Var) -> bool,
     ) -> Result<(Columns, Matrix), Infeasible> {
         let (mut columns, mut forms) = (Columns::new(), SmallVec::<[(&Linear, bool); 32]>::new());
-        let given = plain.iter().map(|form| (form, false)).chain(marked.iter().map(|form| (form, true)));
         forms.extend(given.filter(|(form, _)| admit(&mut columns, form)));
-        // The limits of types slow every step down, and decide nothing unless the question is about such limits.
-        let extremes = forms.iter().any(|(form, _)| form.is_extreme());
         let is_useful = |constant: i128| extremes || constant < 1 << 24;
         let mut floors = SmallVec::<[(usize, &Linear, i64); 8]>::new();
         let mut next = 0;
@@ -87,35 +87,16 @@ impl Space {
 
     /// Whether the two lists of constraints are known to have no common point.
     pub(super) fn exclude_each_other(&self, some: &[Linear], others: &[Linear]) -> bool {
-        !self.is_plainly_unbounded(some, others) && self.project(some, others, |_| true).is_err()
+        self.is_contradictory(&System::new(self, some.iter().chain(others)), None)
     }
 
-    /// Whether every constraint can be satisfied in turn by moving a variable that nothing left holds back. This
-    /// settles most questions, since most sets are not empty. Variables that share a bit only make it give up sooner.
-    fn is_plainly_unbounded(&self, some: &[Linear], others: &[Linear]) -> bool {
-        let mut rows = SmallVec::<[(u128, u128); 32]>::new();
-        let (mut held_below, mut held_above) = (0, 0);
-        let extremes = some.iter().chain(others).any(Linear::is_extreme);
-        for form in some.iter().chain(others) {
-            for var in form.vars() {
-                let Interval { min, max } = self.bounds(var);
-                if self.is_floor(var) {
-                    return false;
-                }
-                held_below |= u128::from(min.is_some_and(|min| extremes || min > -(1 << 24))) << (var.0 % 128);
-                held_above |= u128::from(max.is_some_and(|max| extremes || max < 1 << 24)) << (var.0 % 128);
-            }
-            rows.push(form.signs());
-        }
-        let (related_below, related_above) = self.relation_signs;
-        loop {
-            let start = (held_below | related_below, held_above | related_above);
-            let (below, above) = rows.iter().fold(start, |(below, above), row| (below | row.0, above | row.1));
-            let before = rows.len();
-            rows.retain(|&mut (rising, falling)| rising & !above == 0 && falling & !below == 0);
-            if rows.is_empty() || rows.len() == before {
-                return rows.is_empty();
-            }
+    /// Whether the constraints are known to have no common point, with the one at `reversed` taken as its complement.
+    pub(super) fn is_contradictory(&self, system: &System, reversed: Option<usize>) -> bool {
+        let places = system.tight(reversed);
+        !places.is_empty() && {
+            let opposite = reversed.map(|at| system.constraint(at).complement());
+            let form = |at| opposite.as_ref().filter(|_| reversed == Some(at)).unwrap_or(system.constraint(at));
+            self.project(places.into_iter().map(|at| (form(at), false)), system.is_extreme(), |_| true).is_err()
         }
     }
 
@@ -127,8 +108,9 @@ impl Space {
     /// Whether the constraint is known to hold all over the set.
     pub fn implies(&self, set: &Conjunction, constraint: &Linear) -> bool {
         set.states(constraint)
+            || set.is_contradiction()
             || self.limits.states(constraint)
-            || self.exclude_each_other(&set.0, &[constraint.complement()])
+            || self.is_contradictory(&System::new(self, set.0.iter().chain([constraint])), Some(set.0.len()))
     }
 
     /// Constraints free of the `eliminated` variables that follow from the given ones. `None` if those have no point.
@@ -138,7 +120,9 @@ impl Space {
         marked: &[Linear],
         eliminated: impl Fn(Var) -> bool,
     ) -> Option<Vec<Row>> {
-        let (columns, matrix) = self.project(plain, marked, eliminated).ok()?;
+        let given = plain.iter().map(|form| (form, false)).chain(marked.iter().map(|form| (form, true)));
+        let extremes = plain.iter().chain(marked).any(Linear::is_extreme);
+        let (columns, matrix) = self.project(given, extremes, eliminated).ok()?;
         let row = |row| {
             let terms = matrix.terms(row).map(|(column, scale)| (columns[column], scale.into()));
             Some(Row { form: Linear::from_terms(terms, row.constant)?, marked: row.marked })

@@ -134,13 +134,6 @@ impl Linear {
         self
     }
 
-    /// A bit, modulo 128, for each variable with a positive coefficient, and for each with a negative one.
-    pub(super) fn signs(&self) -> (u128, u128) {
-        self.terms.iter().fold((0, 0), |(rising, falling), &(var, scale)| {
-            (rising | u128::from(scale > 0) << (var.0 % 128), falling | u128::from(scale < 0) << (var.0 % 128))
-        })
-    }
-
     pub fn is_parallel_to(&self, other: &Self) -> bool {
         self.terms == other.terms
     }

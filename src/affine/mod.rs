@@ -18,6 +18,7 @@ mod prover;
 mod refutation;
 mod set;
 mod simplify;
+mod slack;
 mod space;
 #[cfg(test)]
 mod tests;

@@ -148,7 +148,14 @@ impl Poly {
     }
 
     pub fn plus(&self, constant: i128) -> Self {
-        self + &Self::number(constant)
+        self.with_terms([(Monomial::ONE, constant)].into_iter())
+    }
+
+    fn with_terms(&self, more: impl Iterator<Item = (Monomial, i128)>) -> Self {
+        if self.overflowed {
+            return Self::OVERFLOWED;
+        }
+        Self::from_terms(self.terms.iter().copied().chain(more).collect())
     }
 
     pub fn scaled(&self, factor: i128) -> Self {
@@ -192,10 +199,7 @@ impl Add for &Poly {
     type Output = Poly;
 
     fn add(self, other: Self) -> Poly {
-        if self.overflowed || other.overflowed {
-            return Poly::OVERFLOWED;
-        }
-        Poly::from_terms([&self.terms[..], &other.terms[..]].concat())
+        if other.overflowed { Poly::OVERFLOWED } else { self.with_terms(other.terms.iter().copied()) }
     }
 }
 
@@ -203,7 +207,11 @@ impl Sub for &Poly {
     type Output = Poly;
 
     fn sub(self, other: Self) -> Poly {
-        self + &-other
+        if other.overflowed {
+            Poly::OVERFLOWED
+        } else {
+            self.with_terms(other.terms.iter().map(|term| (term.0, -term.1)))
+        }
     }
 }
 

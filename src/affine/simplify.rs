@@ -1,5 +1,6 @@
 //! Shorter descriptions of the same sets.
 
+use super::slack::System;
 use super::{Conjunction, Linear, Set, Space};
 
 /// Merging compares every pair of disjuncts, so larger unions are left as they are.
@@ -11,17 +12,13 @@ impl Space {
         if set.is_universe() {
             return Conjunction::default();
         }
-        let mut rest = [&given.0[..], &set.0[..]].concat();
-        for at in (given.0.len()..rest.len()).rev() {
-            let opposite = rest[at].complement();
-            let constraint = std::mem::replace(&mut rest[at], opposite);
-            if self.exclude_each_other(&rest, &[]) {
+        let mut rest = System::new(self, given.0.iter().chain(&set.0));
+        for at in (given.0.len()..given.0.len() + set.0.len()).rev() {
+            if self.is_contradictory(&rest, Some(at)) {
                 rest.remove(at);
-            } else {
-                rest[at] = constraint;
             }
         }
-        Conjunction(rest.split_off(given.0.len()))
+        Conjunction(rest.constraints().skip(given.0.len()).cloned().collect())
     }
 
     /// Whether every point of `narrow` is known to be in `wide`.

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use rustc_hash::FxHashMap;
 
 use super::linear::times;
+use super::slack::Holds;
 use super::{Conjunction, Linear, Monomial, Poly, gcd};
 
 /// A variable of a [`Space`].
@@ -115,8 +116,7 @@ pub(crate) struct Space {
     by_kind: FxHashMap<VarKind, Var>,
     /// Facts on several parameters. Those on one are bounds.
     pub(super) relations: Conjunction,
-    /// The union of their [`Linear::signs`].
-    pub(super) relation_signs: (u128, u128),
+    pub(super) relation_holds: Holds,
     /// Facts on several parameters about the limits of types. They are only looked up, as they would slow every
     /// elimination down.
     pub(super) limits: Conjunction,
@@ -132,7 +132,7 @@ impl Space {
             vars: Vec::new(),
             by_kind: FxHashMap::default(),
             relations: Conjunction::default(),
-            relation_signs: (0, 0),
+            relation_holds: Holds::default(),
             limits: Conjunction::default(),
             work_left: work.into(),
         }
@@ -228,8 +228,7 @@ impl Space {
             }
             _ if fact.constant >= 1 << 24 => self.limits.push(fact.clone()),
             _ => {
-                let (rising, falling) = fact.signs();
-                self.relation_signs = (self.relation_signs.0 | rising, self.relation_signs.1 | falling);
+                self.relation_holds = self.relation_holds.and(Holds::of(fact));
                 self.relations.push(fact.clone());
             }
         }
