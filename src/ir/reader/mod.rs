@@ -33,7 +33,9 @@ impl Module {
     /// The first fault, if the text is not valid IR, is 2 GiB or longer, has a vector of more than 65,536 lanes, or
     /// nests types or constants more than 256 deep.
     pub fn parse(text: impl Into<String>) -> Result<Self, ParseError> {
-        let text = text.into();
+        let text: String = text.into();
+        // LLVM takes a lone CR for the end of a line. Otherwise the first comment would swallow the module.
+        let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
         match read(&text) {
             Ok(module) => Ok(Self { text, ..module }),
             Err(fault) => Err(fault.locate(&text)),

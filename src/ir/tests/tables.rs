@@ -165,6 +165,7 @@ fn line_endings_and_a_byte_order_mark_change_nothing() {
     };
     for text in [EVERY_INSTRUCTION, TYPED_POINTERS] {
         assert_eq!(summary(&format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"))), summary(text));
+        assert_eq!(summary(&text.replace('\n', "\r")), summary(text));
     }
 }
 
