@@ -26,7 +26,7 @@ pub struct AnalysisArgs {
     profitable: bool,
     /// An affine condition on parameters that you vouch for, such as 'n >= 1'; may be repeated
     #[arg(long, value_name = "CONDITION", allow_hyphen_values = true)]
-    context: Vec<String>,
+    pub context: Vec<String>,
     /// Show the time of each phase on standard error
     #[arg(long)]
     pub timings: bool,

@@ -84,6 +84,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let saved = args.model.as_deref().map(read_report).transpose()?;
     let mut options = VerifyOptions::default();
     (options.seed, options.runs) = (args.seed, args.runs);
+    options.trust_context = !args.analysis.context.is_empty();
     let check_file = |loaded: &Loaded| {
         let mut functions = match &saved {
             Some(report) => saved_functions(report, loaded.name, inputs.len() == 1)?,

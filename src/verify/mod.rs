@@ -14,6 +14,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use self::subject::Subject;
 use crate::ir::Module;
 use crate::model::ScopInfo;
 
@@ -25,11 +26,13 @@ pub struct VerifyOptions {
     pub seed: u64,
     /// How many inputs to try. More are tried if these lead to no comparison.
     pub runs: u32,
+    /// Skips the runs outside the model's `context`, as it holds conditions that the caller vouches for.
+    pub trust_context: bool,
 }
 
 impl Default for VerifyOptions {
     fn default() -> Self {
-        Self { seed: 0, runs: 18 }
+        Self { seed: 0, runs: 18, trust_context: false }
     }
 }
 
@@ -107,8 +110,8 @@ impl fmt::Display for Verdict {
 /// }
 /// ```
 pub fn verify(module: &Module, function: &str, scop: &ScopInfo, options: &VerifyOptions) -> Verdict {
-    match subject::Subject::new(module, function, scop) {
-        Ok(subject) => search::verdict(&subject, options),
+    match Subject::new(module, function, scop) {
+        Ok(subject) => search::verdict(&Subject { trust_context: options.trust_context, ..subject }, options),
         Err(difference) => Verdict::Mismatch { parameters: Vec::new(), difference },
     }
 }

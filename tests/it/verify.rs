@@ -220,3 +220,9 @@ fn data_that_cancels_out_needs_no_scalar() {
     assert!(matches!(with("sub i64 %value, %value"), Verdict::Confirmed { .. }));
     assert!(matches!(with("add i64 %value, %value"), Verdict::Mismatch { .. }));
 }
+
+#[test]
+fn a_context_that_the_user_vouches_for_is_trusted() {
+    let run = crate::support::scopkit(&["verify", "examples/gemm.ll", "--context", "n >= 3"]).exits(0);
+    assert_contains(&run.stdout, "1 SCoP: 1 confirmed");
+}

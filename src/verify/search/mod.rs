@@ -117,7 +117,7 @@ impl Tally {
         let difference = match (compare::compare(subject, &binding, &trace, escaped), failure) {
             (Err(Fault::Excused), _) => return self.discard(|| "arrays that are assumed disjoint overlap".into()),
             _ if !subject.context.holds(&binding.parameters) => {
-                if unsure || binding.poisoned || !ended {
+                if unsure || binding.poisoned || !ended || subject.trust_context {
                     return self.discard(|| "the runs lie outside the context".into());
                 }
                 "the context excludes these parameters".into()
