@@ -105,7 +105,7 @@ impl Space {
         self.exclude_each_other(&set.0, &[])
     }
 
-    /// Whether the constraint is known to hold all over the set.
+    /// Whether the constraint is known to hold all over the set. It need not notice that the set is empty.
     pub fn implies(&self, set: &Conjunction, constraint: &Linear) -> bool {
         set.states(constraint)
             || set.is_contradiction()

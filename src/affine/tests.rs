@@ -233,9 +233,10 @@ fn emptiness_and_implication_are_sound_and_nearly_complete() {
         let exact = case.in_isl(&context, |printer, out| printer.conjunction(&set, out));
         let wanted =
             case.in_isl(&context, |printer, out| printer.set(&Conjunction::default(), &goal.clone().into(), out));
+        let is_empty = case.space.is_empty(&set);
         for (claim, truth) in [
-            (case.space.is_empty(&set), exact.is_empty().unwrap()),
-            (case.space.implies(&set, &goal), exact.is_subset(&wanted).unwrap()),
+            (is_empty, exact.is_empty().unwrap()),
+            (is_empty || case.space.implies(&set, &goal), exact.is_subset(&wanted).unwrap()),
         ] {
             assert!(truth || !claim, "seed {}", case.seed);
             true_claims += u32::from(truth);
