@@ -1,12 +1,10 @@
 //! The bytes that each instruction touches, as offsets from a base.
 
-use std::rc::Rc;
-
 use super::context::Stop;
-use super::evolution::{Sign, Term};
+use super::evolution::{Sign, Target, Term};
 use super::need::Needs;
 use super::{Cause, Code, DetectionContext, DomainId, Flaw, Obstacle, Step};
-use crate::affine::{Conjunction, Poly, Var, VarKind};
+use crate::affine::{Conjunction, Poly, Set, Var, VarKind};
 use crate::facts::{Effect, callee_name, is_intrinsic};
 use crate::ir::{BlockId, Scalar, Type, ValueId};
 
@@ -56,6 +54,16 @@ struct Operands {
     data: Option<ValueId>,
 }
 
+/// One access of an instruction, and when that runs.
+#[derive(Clone, Copy)]
+struct Site {
+    id: ValueId,
+    operands: Operands,
+    block: BlockId,
+    domain: DomainId,
+    is_certain: bool,
+}
+
 impl DetectionContext<'_> {
     pub(super) fn find_accesses(&mut self) -> Result<Vec<ByteAccess>, Stop> {
         let (facts, region, mut blocks) = (self.evolution.facts, self.evolution.region, Vec::new());
@@ -73,7 +81,7 @@ impl DetectionContext<'_> {
                     Effect::None | Effect::Opaque(_) => continue,
                 };
                 for operands in both.into_iter().flatten() {
-                    accesses.extend(self.byte_access(id, operands, block, domain, is_certain)?);
+                    self.byte_accesses(Site { id, operands, block, domain, is_certain }, &mut accesses)?;
                 }
             }
         }
@@ -104,28 +112,46 @@ impl DetectionContext<'_> {
         })
     }
 
-    fn byte_access(
-        &mut self,
-        id: ValueId,
-        operands: Operands,
-        block: BlockId,
-        domain: DomainId,
-        is_certain: bool,
-    ) -> Result<Option<ByteAccess>, Stop> {
+    /// One access for each array that the pointer may lead to.
+    fn byte_accesses(&mut self, site: Site, accesses: &mut Vec<ByteAccess>) -> Result<(), Stop> {
+        let Site { id, operands, block, .. } = site;
         let (facts, function) = (self.evolution.facts, self.evolution.function);
         let pointer = function[id].operands[operands.pointer];
-        let is_masked = matches!(facts.effect(id), Effect::MaskedLoad | Effect::MaskedStore);
-        let is_scattered = is_masked
+        let is_scattered = matches!(facts.effect(id), Effect::MaskedLoad | Effect::MaskedStore)
             && callee_name(facts.flow.module, function, id)
                 .is_some_and(|name| is_intrinsic(&name, "masked.gather") || is_intrinsic(&name, "masked.scatter"));
-        let address = match function[pointer].ty.word_bits().filter(|_| !is_scattered) {
-            Some(bits) => {
-                let address = self.evolution.operand(id, operands.pointer);
-                Rc::new(self.evolution.read(&address, bits, Sign::Signed, id))
-            }
+        let bits = function[pointer].ty.word_bits().filter(|_| !is_scattered);
+        let address = match bits {
+            Some(_) => self.evolution.operand(id, operands.pointer),
             None => self.evolution.origin(pointer).unwrap_or_default(),
         };
+        let targets = match bits.filter(|_| address.base.is_none()) {
+            Some(_) => self.evolution.targets(pointer, (block, block)).filter(|targets| !targets.is_empty()),
+            None => None,
+        };
+        let is_choice = targets.is_some();
         let cause = self.evolution.cause_among(address.vars());
+        let sole = || vec![Target { address: Term::clone(&address), pointer, when: Set::universe(), is_exact: true }];
+        for mut target in targets.unwrap_or_else(sole) {
+            if let Some(bits) = bits {
+                target.address = self.evolution.read(&target.address, bits, Sign::Signed, id);
+            }
+            let access = self.byte_access(site, target, is_scattered, cause)?;
+            accesses.extend(access.filter(|access| !(is_choice && access.spans.as_ref().is_ok_and(Vec::is_empty))));
+        }
+        Ok(())
+    }
+
+    /// `cause` is what keeps the pointer from having a closed form, if anything does.
+    fn byte_access(
+        &mut self,
+        Site { id, operands, block, domain, is_certain }: Site,
+        target: Target,
+        is_scattered: bool,
+        cause: Option<Cause>,
+    ) -> Result<Option<ByteAccess>, Stop> {
+        let (facts, function) = (self.evolution.facts, self.evolution.function);
+        let (address, pointer) = (&target.address, target.pointer);
         let variant_base = Obstacle { code: Code::VariantBase, site: id, block, cause };
         let Some(base) = address.base else { return self.reject(variant_base).map(|()| None) };
         let length = match operands.data {
@@ -141,8 +167,8 @@ impl DetectionContext<'_> {
             }
         };
         let scalar = operands.data.and_then(|data| lane_type(function[data].ty));
-        let spans =
-            if is_scattered { Err(Flaw::Data.of(pointer)) } else { self.spans(&address, &length, domain, pointer) };
+        let spans = if is_scattered { Err(Flaw::Data.of(pointer)) } else { self.spans(&target, &length, domain) };
+        let is_masked = matches!(facts.effect(id), Effect::MaskedLoad | Effect::MaskedStore);
         let is_exact = is_certain && !is_masked && spans.as_ref().is_ok_and(|(_, is_exact)| *is_exact);
         let mut spans = spans.map(|(spans, _)| spans);
         if spans.is_ok()
@@ -154,8 +180,8 @@ impl DetectionContext<'_> {
             spans = Err(motive.cause());
         }
         if spans.is_err() {
-            let root = self.evolution.origin(pointer).filter(|root| root.base == Some(base)).unwrap_or(address);
-            if self.meet_all(&root.needs, domain).is_err() {
+            let root = self.evolution.origin(pointer).filter(|root| root.base == Some(base));
+            if self.meet_all(&root.as_deref().unwrap_or(address).needs, domain).is_err() {
                 return self.reject(variant_base).map(|()| None);
             }
         }
@@ -182,15 +208,11 @@ impl DetectionContext<'_> {
     }
 
     /// The spans that can occur on a domain, and whether the access touches all their bytes.
-    fn spans(
-        &mut self,
-        address: &Term,
-        length: &Term,
-        domain: DomainId,
-        pointer: ValueId,
-    ) -> Result<(Vec<Span>, bool), Cause> {
-        let (mut spans, mut is_exact) = (Vec::new(), true);
-        for (when, start, size) in self.evolution.pairs(address, length) {
+    fn spans(&mut self, target: &Target, length: &Term, domain: DomainId) -> Result<(Vec<Span>, bool), Cause> {
+        let (mut spans, mut is_exact) = (Vec::new(), target.is_exact);
+        let (pointer, pairs) = (target.pointer, self.evolution.pairs(&target.address, length));
+        let cases = target.when.disjuncts().iter().flat_map(|chosen| pairs.iter().map(move |pair| (chosen, pair)));
+        for (when, start, size) in cases.map(|(chosen, (when, start, size))| (when.and(chosen), start, size)) {
             let (space, points) = (&self.evolution.space, self.domain(domain));
             if !when.is_universe() && points.disjuncts().iter().all(|disjunct| space.meet(disjunct, &when).is_none()) {
                 continue;

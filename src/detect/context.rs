@@ -31,7 +31,7 @@ pub(crate) struct DetectionContext<'a> {
     /// The region's code, in the original order.
     pub steps: Vec<Step>,
     pub domains: Vec<Set>,
-    /// The accesses of each instruction, a read before a write. An array's enter together, once all fit its shape.
+    /// The accesses of each instruction, reads before writes. An array's enter together, once all fit its shape.
     pub accesses: FxHashMap<ValueId, SmallVec<[MemoryAccess; 1]>>,
     pub arrays: Vec<ArrayShape>,
     /// The loads that must be invariant.

@@ -47,6 +47,9 @@ const MATHS_WITH_ERRNO: [&str; 33] = [
 const MATHS_WITHOUT_ERRNO: [&str; 10] =
     ["ceil", "copysign", "fabs", "floor", "fmax", "fmin", "nearbyint", "rint", "round", "trunc"];
 
+/// The compiler's own routines for complex products and quotients. Where they return through memory, they take a pointer.
+const COMPLEX_ARITHMETIC: [&str; 6] = ["__mulsc3", "__muldc3", "__mulxc3", "__divsc3", "__divdc3", "__divxc3"];
+
 /// Intrinsics that only inform the optimiser.
 const HINTS: [&str; 13] = [
     "annotation",
@@ -144,7 +147,12 @@ fn call_effect(module: &Module, function: &Function, id: ValueId, depth: u32) ->
         !attributes.contains(Attributes::NOBUILTIN) && (names.contains(&&*name) || names.contains(&stem))
     };
     let cannot_throw = attributes.contains(Attributes::NOUNWIND) || name.starts_with("llvm.");
-    if (attributes.contains(Attributes::READNONE) && cannot_throw) || is_one_of(&MATHS_WITHOUT_ERRNO) {
+    let is_complex_arithmetic = COMPLEX_ARITHMETIC.contains(&&*name)
+        && function[id].operands.iter().rev().skip(1).all(|&argument| !function[argument].ty.is_pointer());
+    if (attributes.contains(Attributes::READNONE) && cannot_throw)
+        || is_one_of(&MATHS_WITHOUT_ERRNO)
+        || is_complex_arithmetic
+    {
         Effect::None
     } else {
         Effect::Opaque(if is_one_of(&MATHS_WITH_ERRNO) { Opaque::Errno } else { Opaque::Call })

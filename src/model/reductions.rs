@@ -46,13 +46,16 @@ impl Updates<'_> {
             (self.context.evolution.function, Some(&touches[read]).filter(|touch| !touch.is_write)?);
         let (mut value, is_scalar) = match first.target {
             Target::Scalar { value, .. } => (value, true),
-            Target::Memory(_) => (Some(first.instruction).filter(|&id| function[id].op == Op::Load)?, false),
+            Target::Memory(_) => {
+                (Some(first.instruction).filter(|&id| function[id].op == Op::Load && self.has_one_access(id))?, false)
+            }
         };
         let (mut found, mut copies): (Option<Reduction>, _) = (None, Vec::new());
         loop {
             let mut users = self.users(value);
             let store_of = |&user: &ValueId| {
-                let is_stored = function[user].op == Op::Store && function[user].operands[0] == value;
+                let is_stored =
+                    function[user].op == Op::Store && function[user].operands[0] == value && self.has_one_access(user);
                 touches.iter().position(|touch| is_stored && touch.instruction == user && touch.is_write)
             };
             if is_scalar && found.is_some() {
@@ -88,6 +91,11 @@ impl Updates<'_> {
                 _ => return None,
             }
         }
+    }
+
+    /// A pointer that chooses between arrays has an access for each, and marks could not say which belong together.
+    fn has_one_access(&self, instruction: ValueId) -> bool {
+        self.context.accesses.get(&instruction).is_some_and(|accesses| accesses.len() == 1)
     }
 
     /// What carries the running value on: its one user, or the choice between it and its one other user's result.

@@ -12,8 +12,13 @@ use crate::ir::{Attributes, Flags, Function, Gep, Op, Predicate, Value, ValueId}
 
 impl Evolution<'_> {
     pub(super) fn address(&mut self, id: ValueId, gep: &Gep) -> Result<Term, Cause> {
+        let start = Rc::unwrap_or_clone(self.operand(id, 0));
+        self.offset(start, id, gep)
+    }
+
+    /// What a `getelementptr` makes of an address.
+    pub(super) fn offset(&mut self, mut address: Term, id: ValueId, gep: &Gep) -> Result<Term, Cause> {
         let (bits, in_bounds) = (self.bits(id), self.flags(id).contains(Flags::NSW));
-        let mut address = Rc::unwrap_or_clone(self.operand(id, 0));
         if gep.offset != 0 {
             address = self
                 .advanced(address, &Term::number(gep.offset.into()), 1, in_bounds)

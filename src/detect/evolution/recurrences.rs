@@ -65,7 +65,7 @@ impl Evolution<'_> {
         known.filter(|(_, term)| !term.vars().any(|var| self.space.involves(var, &is_open))).collect()
     }
 
-    fn initial(&mut self, phi: ValueId, of_loop: LoopId) -> Result<Term, Cause> {
+    pub(super) fn initial(&mut self, phi: ValueId, of_loop: LoopId) -> Result<Term, Cause> {
         if self.region.nodes[0] != Node::Loop(of_loop) {
             return self.arriving(phi, Node::Loop(of_loop));
         }
@@ -121,11 +121,12 @@ impl Evolution<'_> {
             steps = self.on_back_edges(trial, &next, &mut needs).ok_or(failure)?;
         }
         let steps = self.merged(steps).ok_or(failure)?;
-        let (pieces, kept) = match self.reloaded(trial, &steps, &mut needs).or_else(|| self.closed_form(trial, &steps))
-        {
-            Some(solution) => solution,
-            None => self.steady(trial, &steps, &mut needs).ok_or(failure)?,
-        };
+        let (variables, bits) = ([trial.placeholder, trial.counter], self.function[trial.phi].ty.int_bits());
+        let (pieces, kept) = (self.reloaded(trial, &steps, &mut needs))
+            .or_else(|| self.closed_form(trial, &steps))
+            .or_else(|| self.cycling(trial.initial, &steps, variables, bits?))
+            .or_else(|| self.steady(trial, &steps, &mut needs))
+            .ok_or(failure)?;
         let mut term = Term { pieces, ..trial.initial.clone() };
         for (edge, needs) in needs {
             let carried = self.carried(trial, &term.pieces, &needs, edge);

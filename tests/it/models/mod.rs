@@ -3,6 +3,7 @@
 mod approximation;
 mod arrays;
 mod assumptions;
+mod choices;
 mod kernels;
 mod optimised;
 mod options;

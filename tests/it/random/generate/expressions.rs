@@ -126,9 +126,13 @@ impl Generator {
         };
         let element = if self.uses(Feature::Punning, 25) { self.any_type() } else { self.variables[base].element };
         let (mut base, ty) = (self.read(base), self.index_type());
-        if self.uses(Feature::Pointers, 4) {
+        if self.uses(Feature::ChosenArrays, 15) {
             let (other, _) = self.pick(&self.arrays.clone());
-            base = Expression::new(Op::Select, Type::Pointer, [self.condition(0), base, self.read(other)]);
+            base = Expression::new(
+                self.pick(&[Op::Select, Op::Choice]),
+                Type::Pointer,
+                [self.condition(0), base, self.read(other)],
+            );
         }
         let layout = if self.uses(Feature::Punning, 15) { self.layout() } else { layout };
         let outer = self.subscript(ty);

@@ -1,7 +1,7 @@
 //! Draws loops, with their counters.
 
-use super::super::tree::Arithmetic::{Add, Div, Min, Mul, Shl, Sub};
-use super::super::tree::Comparison::{Ge, Gt, Le, Lt, Ne};
+use super::super::tree::Arithmetic::{Add, And, Div, Min, Mul, Rem, Shl, Sub, Xor};
+use super::super::tree::Comparison::{Eq, Ge, Gt, Le, Lt, Ne};
 use super::super::tree::{Arithmetic, Expression, Kind, Op, Statement, Storage, Test, Type};
 use super::{Feature, Generator};
 
@@ -21,6 +21,9 @@ impl Generator {
         let mut updates = Vec::new();
         while updates.len() < 2 && self.uses(Feature::SecondaryCounters, 55) {
             updates.push(self.secondary_counter(block));
+        }
+        if self.uses(Feature::Rings, 30) {
+            updates.push(self.ring_counter(block));
         }
         if self.uses(Feature::Pointers, 50) {
             let cursor = self.cursor(block);
@@ -180,6 +183,30 @@ impl Generator {
         } else {
             update
         }
+    }
+
+    /// The update of a counter that comes back to an earlier value, though not always to its first.
+    fn ring_counter(&mut self, block: &mut Vec<Statement>) -> Statement {
+        let (ty, length, step) = (self.index_type(), self.pick(&[2, 3, 4, 5, 8]), self.pick(&[1, 1, 1, 2, -1]));
+        let start = Expression::constant(ty, self.pick(&[0, 0, 1, 2, 4, -1]));
+        let counter = self.local(block, start);
+        let moved = self.with_constant(Add, self.read(counter), step);
+        let next = match self.rng.u32(..4) {
+            0 => self.with_constant(Rem, moved, length),
+            1 => self.with_constant(And, moved, length - 1),
+            2 => self.with_constant(Xor, self.read(counter), length - 1),
+            _ => {
+                let (end, first) = if step > 0 { (length, 0) } else { (0, length) };
+                let is_at_end = moved.clone().compare(Eq, Expression::constant(ty, end));
+                Expression::new(
+                    self.pick(&[Op::Select, Op::Choice]),
+                    ty,
+                    [is_at_end, Expression::constant(ty, first), moved],
+                )
+            }
+        };
+        self.counters.push(counter);
+        Statement::new(Kind::Assign(counter), [next])
     }
 
     fn increment(&mut self, ty: Type) -> Expression {

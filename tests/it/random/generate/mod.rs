@@ -59,6 +59,8 @@ enum Feature {
     Callees,
     OpaqueCalls,
     Slots,
+    ChosenArrays,
+    Rings,
 }
 
 /// How an array is usually subscripted.

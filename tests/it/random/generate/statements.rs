@@ -30,7 +30,7 @@ impl Generator {
             self.bulk_access()
         } else if self.uses(Feature::OpaqueCalls, 10) {
             Statement::new(Kind::Opaque, [])
-        } else if self.uses(Feature::Pointers, 10) {
+        } else if self.uses(Feature::ChosenArrays, 20) {
             return self.swap_arrays(block);
         } else if self.can_nest() && self.chance(25) {
             return self.counted_loop(block);
