@@ -6,7 +6,7 @@ use super::need::{Motive, Need, NeedId, Needs, Purpose};
 use super::{Code, DetectionContext, DomainId, Obstacle};
 use crate::affine::{Conjunction, Formula, Violation};
 use crate::cfg::Node;
-use crate::ir::BlockId;
+use crate::ir::{BlockId, ValueId};
 
 /// The part of the control flow that rests on a need.
 #[derive(Clone, Copy, Debug)]
@@ -65,6 +65,16 @@ impl DetectionContext<'_> {
             self.met_needs.insert((id, domain));
         }
         Ok(())
+    }
+
+    /// Whether a need of a value holds wherever that is defined, with no new assumption.
+    pub(super) fn is_proven(&mut self, id: NeedId, value: ValueId) -> bool {
+        let Need::Holds { formula, pinned, .. } = self.evolution.need(id).clone() else { return false };
+        let node = pinned.or(self.evolution.function[value].block.map(Node::Block));
+        node.and_then(|node| self.domain_of.get(&node).copied()).is_some_and(|domain| {
+            self.met_needs.contains(&(id, domain))
+                || self.violations(&formula, domain, &Conjunction::default()).is_some_and(|found| found.is_empty())
+        })
     }
 
     /// Starts again with the wrap modelled, unless that has been tried.

@@ -1,10 +1,16 @@
 //! Finds the values that follow from counters and parameters, and so carry no dependence.
 
+use rustc_hash::FxHashSet;
+
+use super::need::{Need, Purpose};
 use super::{DetectionContext, Step};
 use crate::affine::Poly;
 use crate::cfg::LoopId;
 use crate::facts::Effect;
 use crate::ir::{BinaryOp, Op, Scalar, Type, ValueId};
+
+/// A longer search for data gives up, and takes some to be there.
+const MAX_FOLLOWED: usize = 256;
 
 impl DetectionContext<'_> {
     pub(super) fn find_recomputable_values(&mut self) {
@@ -48,11 +54,32 @@ impl DetectionContext<'_> {
         let is_known = |value: &Poly| {
             self.evolution.cause_among(value.vars()).is_none_or(|cause| cause.flaw == super::Flaw::Undefined)
         };
-        term.pieces.iter().all(|piece| is_known(&piece.value))
-            && term.needs.iter().all(|need| match *self.evolution.need(need) {
-                super::need::Need::Invariant(load) => self.invariant_loads.contains(&load),
-                super::need::Need::Holds { .. } => true,
-            })
+        if !term.pieces.iter().all(|piece| is_known(&piece.value)) {
+            return false;
+        }
+        let mut touches_data = None;
+        term.needs.iter().all(|need| match *self.evolution.need(need) {
+            Need::Invariant(load) => self.invariant_loads.contains(&load),
+            // Where a need fails, the closed form is wrong. That is harmless only if counters still decide the value.
+            Need::Holds { motive, .. } => {
+                let is_guess = matches!(motive.purpose, Purpose::SteadyStep | Purpose::FieldUntouched);
+                !(is_guess || *touches_data.get_or_insert_with(|| self.touches_data(phi))) || self.is_proven(need, phi)
+            }
+        })
+    }
+
+    /// Whether any chain of operands leads to a value that the region loads.
+    fn touches_data(&self, phi: ValueId) -> bool {
+        let (function, mut seen, mut stack) = (self.evolution.function, FxHashSet::default(), vec![phi]);
+        while let Some(id) = stack.pop() {
+            if self.is_recomputable(id) || self.invariant_loads.contains(&id) || !seen.insert(id) {
+                continue;
+            } else if self.evolution.facts.effect(id) != Effect::None || seen.len() > MAX_FOLLOWED {
+                return true;
+            }
+            stack.extend(&function[id].operands);
+        }
+        false
     }
 
     /// A vector of counters, to which each iteration adds the same.

@@ -10,12 +10,18 @@ pub(super) struct Layout {
     pub base: u64,
     pub strides: Vec<i128>,
     pub element_size: u64,
+    is_poison: bool,
 }
 
 impl Layout {
     pub fn address(&self, element: &[i128]) -> u64 {
         let offsets = element.iter().zip(&self.strides).map(|(&index, &stride)| index.wrapping_mul(stride) as u64);
         offsets.fold(self.base, u64::wrapping_add)
+    }
+
+    /// Whether the element is so far from the base that its address wraps.
+    pub fn is_out_of_reach(&self, element: &[i128]) -> bool {
+        element.iter().zip(&self.strides).any(|(index, &stride)| i64::try_from(index.saturating_mul(stride)).is_err())
     }
 }
 
@@ -25,7 +31,7 @@ pub(super) struct Binding {
     pub arrays: Vec<Option<Layout>>,
     /// The inputs that the parameters depend on.
     pub taint: Taint,
-    /// Whether a parameter is poison, so that the model may have taken any value for it.
+    /// Whether a parameter or a base is poison, so that the model may have taken any value for it.
     pub poisoned: bool,
 }
 
@@ -41,6 +47,7 @@ impl Binding {
             binding.poisoned |= lane.poison;
         }
         binding.arrays = subject.scop.arrays.iter().map(|array| evaluator.layout(array)).collect::<Result<_, _>>()?;
+        binding.poisoned |= binding.arrays.iter().flatten().any(|layout| layout.is_poison);
         Ok(binding)
     }
 }
@@ -69,9 +76,10 @@ impl Evaluator<'_, '_> {
         if !(1..=u32::MAX.into()).contains(&array.element_size) {
             return Err(format!("the elements of `{}` cannot have {} bytes", array.name, array.element_size));
         }
-        let base = self.evaluate(base)?.bits as u64;
+        let base = self.evaluate(base)?;
         let strides = array.strides.iter().map(|stride| Ok(signed(self.evaluate(stride)?.bits, width(stride)?)));
-        Ok(Some(Layout { base, strides: strides.collect::<Result<_, String>>()?, element_size: array.element_size }))
+        let strides = strides.collect::<Result<_, String>>()?;
+        Ok(Some(Layout { base: base.bits as u64, strides, element_size: array.element_size, is_poison: base.poison }))
     }
 
     fn evaluate(&mut self, expression: &Expression) -> Result<Lane, String> {

@@ -2,7 +2,7 @@
 
 use scopkit::model::AccessKind::{Read, Write};
 use scopkit::model::Parallelism::{self, Reduction, Sequential};
-use scopkit::{Module, Options};
+use scopkit::{Module, Options, Verdict, VerifyOptions};
 
 use super::sets::{assert_access, assert_allows};
 use super::{compile, inexact, scalars, whole};
@@ -63,4 +63,24 @@ fn an_update_that_doubles_or_shows_its_running_value_is_no_reduction() {
     assert_eq!(of_loop("*x = *x + a[i];"), [Reduction]);
     assert_eq!(of_loop("*x = *x + *x + a[i];"), [Sequential]);
     assert_eq!(of_loop("s += a[i]; *x = s; s += b[i];"), [Sequential]);
+}
+
+#[test]
+fn a_step_that_is_only_guessed_does_not_make_a_scalar_redundant() {
+    let scop = whole(&fixture("guessed_step"));
+    let name = &scalars(&scop)[0].name;
+    assert_access(&scop, Read, &format!("[i] -> {name}[] : 0 <= i < n"));
+}
+
+#[test]
+fn a_run_that_is_cut_short_on_its_way_refutes_no_model() {
+    let module = fixture("endless_wait");
+    let scop = scopkit::analyze(&module, &Options::default()).remove(0).scops.remove(0);
+    assert_access(&scop, Write, "[i] -> A[1] : 0 <= i < 3");
+    for seed in 0..8 {
+        let mut options = VerifyOptions::default();
+        options.seed = seed;
+        let verdict = scopkit::verify(&module, "f", &scop, &options);
+        assert!(matches!(verdict, Verdict::Confirmed { .. }), "seed {seed}: {verdict}");
+    }
 }
