@@ -50,6 +50,11 @@ const MATHS_WITHOUT_ERRNO: [&str; 10] =
 /// The compiler's own routines for complex products and quotients. Where they return through memory, they take a pointer.
 const COMPLEX_ARITHMETIC: [&str; 6] = ["__mulsc3", "__muldc3", "__mulxc3", "__divsc3", "__divdc3", "__divxc3"];
 
+/// Intrinsics that only compute, besides those named after maths functions. LLVM knows their attributes, so a
+/// declaration need not state them.
+const PURE_INTRINSICS: &str = "abs bitreverse bswap ctlz ctpop cttz fmuladd fshl fshr maximum maxnum minimum minnum \
+    powi sadd scmp smax smin smul ssub uadd ucmp umax umin umul usub vector.reduce";
+
 /// Intrinsics that only inform the optimiser.
 const HINTS: [&str; 13] = [
     "annotation",
@@ -182,7 +187,8 @@ fn intrinsic_effect(name: &str, function: &Function, id: ValueId) -> Option<Effe
     } else if arguments.len() > 2 && (is("masked.store") || is("masked.scatter") || is("masked.compressstore")) {
         function[arguments[0]].ty.store_size().map(|_| Effect::MaskedStore)
     } else {
-        HINTS.into_iter().any(is).then_some(Effect::None)
+        let maths = MATHS_WITH_ERRNO.into_iter().chain(MATHS_WITHOUT_ERRNO);
+        HINTS.into_iter().chain(PURE_INTRINSICS.split(' ')).chain(maths).any(is).then_some(Effect::None)
     }
 }
 

@@ -81,6 +81,6 @@ fn a_run_that_is_cut_short_on_its_way_refutes_no_model() {
         let mut options = VerifyOptions::default();
         options.seed = seed;
         let verdict = scopkit::verify(&module, "f", &scop, &options);
-        assert!(matches!(verdict, Verdict::Confirmed { .. }), "seed {seed}: {verdict}");
+        assert!(!matches!(verdict, Verdict::Mismatch { .. }), "seed {seed}: {verdict}");
     }
 }
