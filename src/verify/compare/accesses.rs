@@ -233,7 +233,10 @@ impl<'a> Comparison<'a> {
                 own_instances.extend(keys.zip(0..));
             }
             let (mut fits, mut undecided, mut own_name) = (Vec::new(), false, None);
-            for (index, access, layout) in self.sites(touch).filter(|(_, access, _)| !access.model.exact) {
+            // "Any element" of each array that a pointer chooses between covers every address, so the nearest comes first.
+            let mut sites: Vec<_> = self.sites(touch).filter(|(_, access, _)| !access.model.exact).collect();
+            sites.sort_by_key(|(_, _, layout)| layout.base.abs_diff(touch.address));
+            for (index, access, layout) in sites {
                 let statement = &self.subject.statements[index];
                 let coordinates = statement.loops.as_ref().and_then(|loops| iterations.coordinates(iteration, loops));
                 let candidates = match coordinates.map(|own| own_instances.get(&(index, &own[..])).copied()) {
@@ -262,7 +265,7 @@ impl<'a> Comparison<'a> {
                 }
             }
             let is_certain = fits.len() == 1 && !undecided;
-            match fits.pop() {
+            match fits.into_iter().next() {
                 Some(found) if is_certain => matches.push(found),
                 Some(found) => matches.push(Match { instance: None, elements: Vec::new(), ..found }),
                 None if undecided => {}

@@ -92,3 +92,11 @@ fn the_fallback_of_a_complex_product_has_no_effect() {
         "void f(long n, _Complex double *A, _Complex double *B) { for (long i = 0; i < n; i++) A[i] *= B[i]; }";
     assert!(inexact(&whole(&compile(source, &["-O1"]))).is_empty());
 }
+
+#[test]
+fn a_gather_from_a_chosen_array_may_read_all_of_each() {
+    let scop = model(
+        "void f(long n, long *A, long *B, int *C) { for (long i = 0; i < n; i++) A[i] = B[i] = (i % 2 ? A : B)[C[i]]; }",
+    );
+    assert_eq!(inexact(&scop), ["A", "B"]);
+}
