@@ -1,13 +1,17 @@
 //! scopkit beside LLVM's Polly, by wall clock, CPU time and peak memory: `cargo bench --bench polly -- PATH..`.
 
+#[path = "support/cost.rs"]
+mod cost;
+
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, ExitCode};
 use std::time::Instant;
 
 use clap::Parser;
 use rayon::prelude::*;
-use wait4::Wait4;
 use walkdir::WalkDir;
+
+use self::cost::{Cost, measure, median};
 
 /// Polly detects and models, as scopkit does, with the settings under which it models the most.
 const POLLY: [&str; 5] = [
@@ -32,15 +36,6 @@ struct Args {
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
-}
-
-/// What some processes cost. The memory is that of the largest.
-#[derive(Clone, Copy, Default)]
-struct Cost {
-    wall: f64,
-    cpu: f64,
-    megabytes: f64,
-    failures: usize,
 }
 
 fn main() -> ExitCode {
@@ -90,18 +85,6 @@ fn compare(path: &Path, args: &Args) -> Result<(), String> {
     Ok(())
 }
 
-fn measure(command: &mut Command) -> Result<Cost, String> {
-    let start = Instant::now();
-    let ended = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().and_then(|child| child.wait4());
-    let ended = ended.map_err(|error| format!("cannot run {}: {error}", command.get_program().display()))?;
-    Ok(Cost {
-        wall: start.elapsed().as_secs_f64(),
-        cpu: (ended.rusage.utime + ended.rusage.stime).as_secs_f64(),
-        megabytes: ended.rusage.maxrss as f64 / 1e6,
-        failures: usize::from(!ended.status.success()),
-    })
-}
-
 fn together(costs: &[Cost], start: Instant) -> Cost {
     Cost {
         wall: start.elapsed().as_secs_f64(),
@@ -109,13 +92,4 @@ fn together(costs: &[Cost], start: Instant) -> Cost {
         megabytes: costs.iter().map(|cost| cost.megabytes).fold(0.0, f64::max),
         failures: costs.iter().map(|cost| cost.failures).sum(),
     }
-}
-
-fn median(rounds: &[Cost]) -> Cost {
-    let of = |figure: fn(&Cost) -> f64| {
-        let mut values: Vec<_> = rounds.iter().map(figure).collect();
-        values.sort_by(f64::total_cmp);
-        values[values.len() / 2]
-    };
-    Cost { wall: of(|cost| cost.wall), cpu: of(|cost| cost.cpu), megabytes: of(|cost| cost.megabytes), ..rounds[0] }
 }
