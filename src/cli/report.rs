@@ -44,7 +44,7 @@ pub fn print(
     let render = |page: &Page, mut function: FunctionReport| {
         refine(&mut function, &analyzer.options);
         analyzer.timed("output", || match args.format {
-            Format::Json => (serde_json::to_string(&function).expect("reports have string keys"), Counts::default()),
+            Format::Json => (function_json(function), Counts::default()),
             Format::Text => {
                 let mut text = String::new();
                 if !(function.loops.is_empty() && function.irreducible.is_empty() && function.scops.is_empty()) {
@@ -93,6 +93,14 @@ pub fn print(
     out.flush()?;
     analyzer.finish();
     Ok(outcome)
+}
+
+/// Spreads the SCoPs over the threads, as one function may hold thousands.
+fn function_json(mut function: FunctionReport) -> String {
+    let scops = std::mem::take(&mut function.scops).into_par_iter().with_min_len(16);
+    let scops: serde_json::Result<Vec<_>> = scops.map(|scop| serde_json::to_string(&scop)).collect();
+    let (scops, rest) = scops.ok().zip(serde_json::to_string(&function).ok()).expect("reports have string keys");
+    [rest.strip_suffix("]}").expect("the SCoPs come last"), &scops.join(","), "]}"].concat()
 }
 
 /// Writes a [`scopkit::FileReport`] around functions that are already JSON, one to a line.
