@@ -1,10 +1,12 @@
 //! The bytes that each instruction touches, as offsets from a base.
 
+use std::rc::Rc;
+
 use super::context::Stop;
 use super::evolution::{Sign, Target, Term};
 use super::need::Needs;
 use super::{Cause, Code, DetectionContext, DomainId, Flaw, Obstacle, Step};
-use crate::affine::{Conjunction, Poly, Set, Var, VarKind};
+use crate::affine::{Conjunction, Poly, Var, VarKind};
 use crate::facts::{Effect, callee_name, is_intrinsic};
 use crate::ir::{BlockId, Scalar, Type, ValueId};
 
@@ -120,24 +122,24 @@ impl DetectionContext<'_> {
         let is_scattered = matches!(facts.effect(id), Effect::MaskedLoad | Effect::MaskedStore)
             && callee_name(facts.flow.module, function, id)
                 .is_some_and(|name| is_intrinsic(&name, "masked.gather") || is_intrinsic(&name, "masked.scatter"));
-        let bits = function[pointer].ty.word_bits().filter(|_| !is_scattered);
-        let address = match bits {
-            Some(_) => self.evolution.operand(id, operands.pointer),
-            None => self.evolution.origin(pointer).unwrap_or_default(),
+        let Some(bits) = function[pointer].ty.word_bits().filter(|_| !is_scattered) else {
+            let root = Rc::unwrap_or_clone(self.evolution.origin(pointer).unwrap_or_default());
+            let cause = self.evolution.cause_among(root.vars());
+            accesses.extend(self.byte_access(site, Target::sole(root, pointer), is_scattered, cause)?);
+            return Ok(());
         };
-        let targets = match bits.filter(|_| address.base.is_none()) {
-            Some(_) => self.evolution.targets(pointer, (block, block)).filter(|targets| !targets.is_empty()),
-            None => None,
-        };
-        let is_choice = targets.is_some();
+        let address = self.evolution.operand(id, operands.pointer);
         let cause = self.evolution.cause_among(address.vars());
-        let sole = || vec![Target { address: Term::clone(&address), pointer, when: Set::universe(), is_exact: true }];
-        for mut target in targets.unwrap_or_else(sole) {
-            if let Some(bits) = bits {
-                target.address = self.evolution.read(&target.address, bits, Sign::Signed, id);
-            }
-            let access = self.byte_access(site, target, is_scattered, cause)?;
-            accesses.extend(access.filter(|access| !(is_choice && access.spans.as_ref().is_ok_and(Vec::is_empty))));
+        let choices = address.base.is_none().then(|| self.evolution.targets(pointer, (block, block))).flatten();
+        let Some(targets) = choices.filter(|targets| !targets.is_empty()) else {
+            let target = Target::sole(self.evolution.read(&address, bits, Sign::Signed, id), pointer);
+            accesses.extend(self.byte_access(site, target, false, cause)?);
+            return Ok(());
+        };
+        for mut target in targets {
+            target.address = self.evolution.read(&target.address, bits, Sign::Signed, id);
+            let access = self.byte_access(site, target, false, cause)?;
+            accesses.extend(access.filter(|access| !access.spans.as_ref().is_ok_and(Vec::is_empty)));
         }
         Ok(())
     }

@@ -79,6 +79,11 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// Whether it needed help to get here, so that no real run may start like it.
+    pub fn was_helped(&self) -> bool {
+        self.forced > 0 || self.hurried
+    }
+
     /// The instructions of the entry block that precede the SCoP, and the others.
     fn split_entry(&self) -> (&'a [ValueId], &'a [ValueId]) {
         let (function, first_line) = (self.subject.function, self.subject.scop.entry_line.unwrap_or(0));

@@ -79,8 +79,7 @@ impl Evolution<'_> {
     pub(super) fn rotation(&mut self, phi: ValueId, of_loop: LoopId) -> Option<Vec<(Conjunction, Term)>> {
         let (function, loops) = (self.function, self.facts.flow.loops);
         let giver = |taker: ValueId| {
-            let mut values = function.incoming(taker).filter(|way| loops.contains(of_loop, way.0)).map(|way| way.1);
-            let only = values.next().filter(|&first| values.all(|other| other == first))?;
+            let only = self.sole_incoming(taker, |from| loops.contains(of_loop, from))?;
             (matches!(function[only].op, Op::Phi(_)) && function[only].block == function[phi].block).then_some(only)
         };
         let chain: Vec<_> = std::iter::successors(Some(phi), |&taker| giver(taker)).take(MAX_ROTATED + 1).collect();

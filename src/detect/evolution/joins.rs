@@ -26,6 +26,12 @@ impl Evolution<'_> {
         self.term_on(value, edge)
     }
 
+    /// The value that a phi takes from all the predecessors that pass `is_way`, if they agree.
+    pub(super) fn sole_incoming(&self, phi: ValueId, is_way: impl Fn(BlockId) -> bool) -> Option<ValueId> {
+        let mut values = self.function.incoming(phi).filter(|way| is_way(way.0)).map(|way| way.1);
+        values.next().filter(|&first| values.all(|other| other == first))
+    }
+
     /// The value that a phi takes as control enters its node.
     pub(super) fn arriving(&mut self, id: ValueId, node: Node) -> Result<Term, Cause> {
         let regions = &self.facts.regions;

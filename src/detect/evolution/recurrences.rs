@@ -69,9 +69,7 @@ impl Evolution<'_> {
         if self.region.nodes[0] != Node::Loop(of_loop) {
             return self.arriving(phi, Node::Loop(of_loop));
         }
-        let loops = self.facts.flow.loops;
-        let mut values = self.function.incoming(phi).filter(|(from, _)| !loops.contains(of_loop, *from)).map(|it| it.1);
-        let only = values.next().filter(|&first| values.all(|other| other == first));
+        let only = self.sole_incoming(phi, |from| !self.facts.flow.loops.contains(of_loop, from));
         let spelled_out = only.map(|value| self.term(value)).filter(|term| self.is_invariant(term));
         spelled_out.map(Rc::unwrap_or_clone).or_else(|| self.named(phi)).ok_or(Flaw::Unnamed.of(phi))
     }

@@ -24,6 +24,13 @@ pub(in crate::detect) struct Target {
     pub is_exact: bool,
 }
 
+impl Target {
+    /// The one target of a pointer that makes no choice.
+    pub fn sole(address: Term, pointer: ValueId) -> Self {
+        Self { address, pointer, when: Set::universe(), is_exact: true }
+    }
+}
+
 impl Evolution<'_> {
     /// The targets of a pointer as control passes along an edge, or within a block if both ends are that block.
     pub(in crate::detect) fn targets(&mut self, pointer: ValueId, edge: Edge) -> Option<Vec<Target>> {
@@ -33,8 +40,7 @@ impl Evolution<'_> {
     fn targets_within(&mut self, pointer: ValueId, edge: Edge, depth: u32) -> Option<Vec<Target>> {
         let address = self.term_on(pointer, edge);
         if address.base.is_some() {
-            let address = Rc::unwrap_or_clone(address);
-            return Some(vec![Target { address, pointer, when: Set::universe(), is_exact: true }]);
+            return Some(vec![Target::sole(Rc::unwrap_or_clone(address), pointer)]);
         }
         let (function, loops) = (self.function, self.facts.flow.loops);
         let home = function[pointer].block.filter(|&home| self.region.contains(home))?;
@@ -84,12 +90,12 @@ impl Evolution<'_> {
 
     /// The targets of one arm of a choice. Without a set on which the arm is taken, it may be taken anywhere.
     fn chosen(&mut self, mut targets: Vec<Target>, taken: Option<(&Set, &Needs)>) -> Option<Vec<Target>> {
+        let Some((when, needs)) = taken else {
+            targets.iter_mut().for_each(|target| target.is_exact = false);
+            return Some(targets);
+        };
+        let guard = self.space.within_any(when);
         for target in &mut targets {
-            let Some((when, needs)) = taken else {
-                target.is_exact = false;
-                continue;
-            };
-            let guard = self.space.within_any(when);
             target.address.needs = self.guarded(&target.address.needs, &guard).union(needs);
             target.when = self.space.intersect(&target.when, when)?;
         }

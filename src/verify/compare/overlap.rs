@@ -56,8 +56,11 @@ impl Comparison<'_> {
         for load in &self.subject.invariants {
             let Some(layout) = &self.binding.arrays[load.array] else { continue };
             for element in load.elements.image(&self.binding.parameters).take(LISTED_INVARIANT_ELEMENTS) {
+                let element = element?;
                 // Only a load that never runs can name such an element.
-                let Some(element) = Some(element?).filter(|element| !layout.is_out_of_reach(element)) else { continue };
+                if layout.is_out_of_reach(&element) {
+                    continue;
+                }
                 let start = layout.address(&element);
                 let end = start.saturating_add(layout.element_size);
                 spans.push(Span { start, end, array: load.array, usage: Use::Hoisted(load.line) });

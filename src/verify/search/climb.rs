@@ -132,7 +132,7 @@ impl<'a> Climber<'a> {
         let mut cost =
             Cost { forced: run.forced, violation: subject.assumptions.distance(parameters), ..Cost::default() };
         // Only a run that got here by itself can refute the context.
-        if run.forced > 0 || run.hurried || subject.trust_context {
+        if run.was_helped() || subject.trust_context {
             cost.violation += subject.context.distance(parameters);
         }
         if parameters.iter().any(|parameter| parameter.unsigned_abs() > LARGEST_PARAMETER) {

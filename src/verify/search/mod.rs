@@ -133,7 +133,7 @@ impl Tally {
         let names = subject.scop.parameters.iter().map(|parameter| parameter.name.clone());
         let parameters = names.zip(binding.parameters.iter().map(i128::to_string)).collect();
         let mismatch = Verdict::Mismatch { parameters, difference };
-        let is_legal_start = !binding.poisoned && run.forced == 0 && !run.hurried;
+        let is_legal_start = !binding.poisoned && !run.was_helped();
         if is_legal_start && !unsure {
             return Err(mismatch);
         }

@@ -66,6 +66,7 @@ fn loops_that_only_look_affine_are_not_called_so() {
         ("counter_modified.O0", &["rejected data-dependent-exit"]),
         ("data_dependent_break.O1", &["affine", "approximated data-dependent-exit"]),
         ("error_path_taken.O1", &["rejected multiple-exits"; 2]),
+        ("pointer_select.O1", &["affine"]),
         ("row_pointers.O1", &["rejected variant-base", "affine"]),
         ("volatile_access.O1", &["rejected volatile-or-atomic"]),
     ] {
