@@ -81,8 +81,9 @@ impl DetectionContext<'_> {
                 let violations =
                     self.tolerable_violations_of(&key.0, domain, &Conjunction::default(), reason).ok_or(reason)?;
                 let is_cramped = |violation| self.evolution.solver.caps_sizes_below(violation, MIN_SIZE);
-                let wraps =
-                    reason.purpose == Purpose::NoWrap && wrap == Wrap::IsDefined && violations.iter().any(is_cramped);
+                let wraps = (reason.purpose == Purpose::NoRounding
+                    || reason.purpose == Purpose::NoWrap && wrap == Wrap::IsDefined)
+                    && violations.iter().any(is_cramped);
                 if wraps || !self.assume_unless_withdrawn(&violations, reason) {
                     return Err(reason);
                 }
@@ -107,7 +108,8 @@ impl DetectionContext<'_> {
 
     /// Starts again with the wrap modelled, unless that has been tried.
     pub(super) fn retry_wrapping(&mut self, reason: Reason) -> Result<(), Stop> {
-        if matches!(reason.purpose, Purpose::NotNegative | Purpose::LastChunk | Purpose::Headroom) {
+        if matches!(reason.purpose, Purpose::NoRounding | Purpose::NotNegative | Purpose::LastChunk | Purpose::Headroom)
+        {
             return self.withdraw(reason);
         } else if reason.purpose == Purpose::NoWrap && !self.failed.wrapping.contains(&reason.site) {
             self.failed.wrapping.push(reason.site);

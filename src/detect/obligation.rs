@@ -12,6 +12,7 @@ use crate::ir::{BlockId, ValueId};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
     NoWrap,
+    NoRounding,
     NotNegative,
     NotNull,
     /// A guess that is kept only if it is proven.
@@ -33,6 +34,7 @@ impl Reason {
     pub(super) fn cause(self) -> Cause {
         match self.purpose {
             Purpose::NoWrap => Flaw::Wraps.of(self.site),
+            Purpose::NoRounding => Flaw::Data.of(self.site),
             Purpose::SteadyStep => Flaw::Recurrence.of(self.site),
             _ => Flaw::NotAffine.of(self.site),
         }
@@ -41,6 +43,7 @@ impl Reason {
     pub fn description(self) -> &'static str {
         match self.purpose {
             Purpose::NoWrap => "arithmetic does not wrap",
+            Purpose::NoRounding => "floating-point arithmetic on integers is exact",
             Purpose::NotNegative => "a size is not negative",
             Purpose::NotNull => "a pointer that is walked is not null",
             Purpose::SteadyStep => "a variable takes the same step in every iteration",

@@ -130,6 +130,7 @@ fn effect_within(module: &Module, function: &Function, id: ValueId, depth: u32) 
             Effect::Opaque(Opaque::Unsupported)
         }
         Op::Call(_) if value.flags.contains(Flags::SUMMARY) => Effect::Summarised,
+        Op::Call(ref site) if site.attributes.contains(Attributes::COMMENT) => Effect::None,
         Op::Call(_) => call_effect(module, function, id, depth),
         _ => Effect::None,
     }

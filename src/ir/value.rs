@@ -260,5 +260,7 @@ bitflags::bitflags! {
         const CONVERGENT = 1 << 17;
         /// The function depends on its thread's floating-point environment.
         const STRICTFP = 1 << 18;
+        /// The call is of inline assembly that only leaves a comment for the reader of the machine code.
+        const COMMENT = 1 << 19;
     }
 }

@@ -19,7 +19,7 @@ use super::template::{Sites, Template};
 use super::{inline, simplify};
 use crate::cfg::{Cfg, Dominators, Loops};
 use crate::ir::effects::{Effect, Opaque, callee_name, effect};
-use crate::ir::{Attributes, BlockId, CastOp, Function, GlobalKind, Module, Op, ValueId};
+use crate::ir::{Attributes, BlockId, CastOp, Function, GlobalKind, Module, Op, Value, ValueId};
 
 /// How many calls deep a callee may go.
 const MAX_DEPTH: u32 = 64;
@@ -171,7 +171,10 @@ impl<'m> Callees<'m> {
     }
 
     fn prepare(&self, body: &'m Function) -> Option<Template> {
-        if !is_candidate(self.module, body, LARGE.written) {
+        // Assembly marks a kernel that was unrolled and blocked by hand, which would swamp its caller's model.
+        let is_assembly =
+            |it: &Value| matches!(&it.op, Op::Call(site) if site.attributes.contains(Attributes::COMMENT));
+        if !is_candidate(self.module, body, LARGE.written) || body.values.iter().any(is_assembly) {
             return None;
         }
         let cfg = Cfg::new(body);

@@ -152,7 +152,10 @@ impl ScalarEvolution<'_> {
     fn cast(&mut self, id: ValueId, cast: CastOp) -> Result<Term, Cause> {
         let source = self.scope.function[id].operands[0];
         let (from, to) = (self.scope.bits(source), self.scope.bits(id));
-        if from > super::MAX_BITS {
+        if let CastOp::FloatToSigned | CastOp::FloatToUnsigned = cast {
+            let sign = if cast == CastOp::FloatToSigned { Sign::Signed } else { Sign::Unsigned };
+            return self.converted(id, sign).ok_or(Flaw::Data.of(id));
+        } else if from > super::MAX_BITS {
             return Err(Flaw::Data.of(id));
         }
         if cast == CastOp::ZExt
@@ -213,8 +216,20 @@ impl ScalarEvolution<'_> {
                 Exact::only(sign),
             ));
         }
+        self.division_by_constant(id, is_remainder, sign, &dividend, by)
+    }
+
+    /// Divides an exact value, rounding towards zero.
+    pub(super) fn division_by_constant(
+        &mut self,
+        id: ValueId,
+        is_remainder: bool,
+        sign: Sign,
+        dividend: &Term,
+        by: i128,
+    ) -> Result<Term, Cause> {
         let rounded = |this: &mut Self, direction: i128| {
-            this.mapped(&dividend, id, |this, piece| {
+            this.mapped(dividend, id, |this, piece| {
                 let whole = this.solver.floor(&piece.value.scaled(direction), by.abs())?.scaled(direction);
                 let value =
                     if is_remainder { &piece.value - &whole.scaled(by.abs()) } else { whole.scaled(by.signum()) };
@@ -226,7 +241,7 @@ impl ScalarEvolution<'_> {
             return Ok(down);
         }
         let up = rounded(self, -1)?;
-        let is_natural = self.conditions().compare(Predicate::Sge, &dividend, &Term::number(0), bits, id);
+        let is_natural = self.conditions().ordered(Predicate::Sge, dividend, &Term::number(0));
         self.choice(&is_natural, &down, &up, id)
     }
 

@@ -86,6 +86,9 @@ impl Conditions<'_, '_> {
     pub(super) fn computed_truth(&mut self, id: ValueId) -> Truth {
         match self.scope.function[id].op {
             Op::ICmp(predicate) => self.comparison(id, predicate),
+            Op::FCmp(outcomes) => {
+                self.float_comparison(id, outcomes).unwrap_or_else(|| self.unknown_truth(Flaw::Data.of(id)))
+            }
             Op::Cast(_) => self.lowest_bit(id),
             Op::Freeze => self.evolution.frozen(|evolution| evolution.conditions().operand_truth(id, 0)),
             Op::ExtractValue(_) => self.overflow(id),
@@ -162,11 +165,28 @@ impl Conditions<'_, '_> {
         self.compare(predicate, &a, &b, self.scope.bits(left), id)
     }
 
-    /// The optimiser folds two tests for zero, or for a sign, into one test of `x | y`.
+    fn float_comparison(&mut self, id: ValueId, outcomes: u8) -> Option<Truth> {
+        let (a, b) = (self.evolution.dyadic(id, 0)?, self.evolution.dyadic(id, 1)?);
+        let lead = self.evolution.dyadic_sum(&a, &b, -1)?.numerator;
+        Some(self.by_cases(&lead, &Term::number(0), |solver, lead, _| {
+            let [is_equal, is_greater, is_less] = [1, 2, 4].map(|outcome| outcomes & outcome != 0);
+            let beyond = |sign| solver.at_least_zero(lead.scaled(sign).plus(-1));
+            // A set that includes equality is stated by what it leaves out, which keeps `<=` one constraint.
+            let sides = [(is_greater, 1), (is_less, -1)].into_iter().filter(|side| side.0 != is_equal);
+            let either = sides.fold(Formula::FALSE, |any, (_, sign)| any.or(beyond(sign)));
+            if is_equal { !&either } else { either }
+        }))
+    }
+
+    /// The optimiser folds two tests for zero, for a sign or against a power of two into one test of `x | y`.
     fn union_test(&mut self, id: ValueId, predicate: Predicate, against: &Term) -> Option<Truth> {
         let both_must_pass = match (predicate, against.only()?.as_constant()?) {
             (Predicate::Eq, 0) | (Predicate::Sgt, -1) => true,
             (Predicate::Ne | Predicate::Slt, 0) => false,
+            (Predicate::Ult | Predicate::Uge, limit @ 1..) if limit.count_ones() == 1 => predicate == Predicate::Ult,
+            (Predicate::Ule | Predicate::Ugt, mask @ 0..) if (mask + 1).count_ones() == 1 => {
+                predicate == Predicate::Ule
+            }
             _ => return None,
         };
         let (function, mut whole) = (self.scope.function, Truth::from(Formula::Constant(both_must_pass)));

@@ -12,6 +12,7 @@ mod cycles;
 mod distances;
 mod entry;
 mod extents;
+mod floats;
 mod headroom;
 mod invariants;
 mod joins;

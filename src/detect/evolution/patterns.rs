@@ -61,6 +61,7 @@ impl Scope<'_> {
         match value.op {
             Op::ICmp(_) | Op::Cast(CastOp::Trunc) => self.bits(value.operands[0]) <= MAX_BITS,
             Op::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor) | Op::Select => true,
+            Op::FCmp(_) => self.has_dyadic_operands(id),
             Op::Freeze => self.is_inside(id),
             Op::ExtractValue(offset) => offset > 0 && self.checked_operation(id).is_some(),
             Op::Call(_) if value.operands.len() > 2 && self.bits(value.operands[0]) == 1 => {

@@ -341,12 +341,10 @@ impl RecurrenceSolver<'_, '_> {
         let (moving, resting) = if resting.value == current { (moving, resting) } else { (resting, moving) };
         let direction =
             (&moving.value - &current).as_constant().filter(|step| step.abs() == 1 && resting.value == current)?;
-        let ([room], [no_room]) = (moving.when.constraints(), resting.when.constraints()) else { return None };
+        // The pieces cover every back edge, so the phi rests wherever it has no room.
+        let [room] = moving.when.constraints() else { return None };
         let rest = room.without(trial.placeholder);
-        if i128::from(room.coefficient(trial.placeholder)) != -direction
-            || *no_room != room.complement()
-            || !self.is_fixed_in(trial, rest.vars())
-        {
+        if i128::from(room.coefficient(trial.placeholder)) != -direction || !self.is_fixed_in(trial, rest.vars()) {
             return None;
         }
         let limit = self.evolution.solver.poly(&rest).plus(1).scaled(direction);

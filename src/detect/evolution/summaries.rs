@@ -47,7 +47,7 @@ impl ScalarEvolution<'_> {
     }
 
     /// Arithmetic on unbounded integers, which no width reduces.
-    fn combined(&self, a: &Term, b: &Term, operation: impl Fn(&Poly, &Poly) -> Poly) -> Option<Term> {
+    pub(super) fn combined(&self, a: &Term, b: &Term, operation: impl Fn(&Poly, &Poly) -> Poly) -> Option<Term> {
         let piece = |(when, left, right): (_, &Piece, &Piece)| Piece {
             when,
             value: operation(&left.value, &right.value),

@@ -46,7 +46,7 @@ impl ScalarEvolution<'_> {
         let home = function[pointer].block.filter(|&home| self.scope.region.contains(home))?;
         let depth = depth.checked_sub(1).filter(|_| self.solver.spend(16))?;
         // After its loop, the choice would be that of the last iteration.
-        if loops.innermost(home).is_some_and(|around| !loops.contains(around, edge.1)) || self.is_in_boxed_loop(home) {
+        if loops.innermost(home).is_some_and(|around| !loops.contains(around, edge.1)) {
             return None;
         }
         let (operands, mut targets) = (&function[pointer].operands, Vec::new());
@@ -60,6 +60,7 @@ impl ScalarEvolution<'_> {
                     });
                 }
             }
+            _ if self.is_in_boxed_loop(home) => return None,
             (Op::Select, _) => {
                 let truth = self.conditions().operand_truth(pointer, 0);
                 let split = self.solver.split(&truth.formula, &self.given_at(pointer)).ok();

@@ -6,6 +6,7 @@ use super::attributes::Place;
 use super::body::{BodyReader, Draft};
 use super::intrinsics;
 use super::shapes::Form;
+use crate::ir::cursor::Cursor;
 use crate::ir::error::{Parsed, fail};
 use crate::ir::{Attributes, Call, Flags, Op, Type, ValueId};
 
@@ -23,6 +24,7 @@ impl BodyReader<'_> {
             self.attributes(Place::AfterCall)?;
             return Ok(None);
         }
+        let assembly = (ty == Type::Void && self.cursor.peek() == b'a').then_some(self.cursor);
         // The callee's address space is not always written.
         let callee = match self.cursor.peek() {
             b'%' => self.local(None)?,
@@ -52,6 +54,7 @@ impl BodyReader<'_> {
             self.bundles(&mut operands)?;
             attributes |= Attributes::BUNDLES;
         }
+        attributes.set(Attributes::COMMENT, operands.is_empty() && assembly.is_some_and(is_comment));
         operands.push(callee);
         self.range = result.range;
         let flags = if attributes.contains(Attributes::NOUNDEF) { Flags::NOUNDEF } else { Flags::empty() };
@@ -128,4 +131,15 @@ impl BodyReader<'_> {
         self.cursor.eat_word("metadata");
         Ok(())
     }
+}
+
+/// Whether a callee is inline assembly of one comment, which clobbers only what clang lists for all on x86.
+fn is_comment(mut cursor: Cursor<'_>) -> bool {
+    let is_assembly = cursor.eat_word("asm");
+    cursor.eat_word("sideeffect");
+    // A line break would be an escape.
+    is_assembly
+        && cursor.string().is_ok_and(|text| text.starts_with(b"#") && !text.contains(&b'\\') && !text.contains(&b'\n'))
+        && cursor.eat(b',')
+        && cursor.string().is_ok_and(|constraints| matches!(constraints, b"" | b"~{dirflag},~{fpsr},~{flags}"))
 }

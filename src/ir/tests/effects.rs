@@ -41,6 +41,13 @@ fn a_declaration_must_promise_to_return_and_to_leave_other_threads_alone() {
 }
 
 #[test]
+fn assembly_has_no_effect_only_if_it_is_one_comment() {
+    let with = |text, clobbers| effect_of("", &format!("call void asm sideeffect \"{text}\", \"{clobbers}\"()"));
+    assert_eq!([with("# step", ""), with("#step", "~{dirflag},~{fpsr},~{flags}")], [Effect::None; 2]);
+    assert_eq!([with("# step", "~{memory}"), with("# step\\0Amfence", ""), with("nop", ""), with("", "")], [OPAQUE; 4]);
+}
+
+#[test]
 fn semantic_interposition_hides_a_body_that_is_not_bound_locally() {
     let with = |linkage, flag| {
         let flags = format!("!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, !\"SemanticInterposition\", i32 {flag}}}");

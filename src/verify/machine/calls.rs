@@ -34,7 +34,8 @@ impl<'a> Machine<'a> {
         let name = callee.map(|callee| module.spelling(module.global(callee).name)).unwrap_or_default();
         let (shape, attributes) = (Shape::of(function[id].ty)?, module.call_attributes(function, id));
         let intrinsic = name.strip_prefix("llvm.");
-        if intrinsic.is_some_and(|name| HINTS.iter().any(|hint| name.starts_with(hint))) {
+        let is_hint = intrinsic.is_some_and(|name| HINTS.iter().any(|hint| name.starts_with(hint)));
+        if is_hint || attributes.contains(Attributes::COMMENT) {
             return Ok(shape.filled(Lane::new(0)));
         }
         if attributes.contains(Attributes::NORETURN) {

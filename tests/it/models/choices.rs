@@ -100,3 +100,29 @@ fn a_gather_from_a_chosen_array_may_read_all_of_each() {
     );
     assert_eq!(inexact(&scop), ["A", "B"]);
 }
+
+#[test]
+fn an_array_that_is_chosen_before_a_boxed_loop_is_known_in_it() {
+    let source = "void f(long n, long m, long *A, long *B, long *C) { for (long i = 0; i < n; i++) {
+        long *row = i < m ? A + i : B + i; for (long j = 1; j < m; j *= 2) C[i] += row[j]; } }";
+    let function = checked(&compile(source, &[]), &Options::default());
+    assert_eq!(verdicts(&function), ["affine", "approximated non-affine-counter"]);
+    assert_eq!(inexact(&function.scops[0]), ["A", "B", "C"]);
+}
+
+#[test]
+fn a_neighbour_that_stops_at_the_border_ends_its_loop() {
+    let scop = model(
+        "void f(int n, long *A, long *B) { for (int i = 0, next = 1; next < n || i == --next; i++, next++) A[i] = B[next]; }",
+    );
+    assert_access(&scop, Read, "[i] -> B[e] : (0 <= i < n and e = min(i + 1, n - 1)) or (n <= i = e = 0)");
+}
+
+#[test]
+fn one_bounds_check_of_two_subscripts_is_two() {
+    let source = "void f(unsigned long n, long (*A)[4]) { for (unsigned long i = 0; i < n; i++)
+        for (unsigned long j = i; j < n; j++) { if ((i | j) >= 4) abort(); A[i][j] = i; } }";
+    for level in ["-O0", "-O1"] {
+        assert_eq!(inexact(&whole(&compile(source, &[level]))), [""; 0]);
+    }
+}
