@@ -56,7 +56,7 @@ impl<'a> Analysis<'a> {
         self.search(input, (&cfg, &dominators, &loops), &headers, report);
     }
 
-    /// Fills in the report, unless counters were forwarded in loops that no SCoP holds. It then returns their headers.
+    /// Fills in the report, unless no SCoP holds some loops with forwarded counters or strips. It then returns their headers.
     fn search(
         &self,
         input: &'a Function,
@@ -76,7 +76,7 @@ impl<'a> Analysis<'a> {
         let facts = timings.measure(Phase::ControlFlow, || FunctionFacts::new(flow, &normalized, &live));
         let survey = timings.measure(Phase::ControlFlow, || Survey::new(&facts, self.options.max_depth));
         let findings = Search { facts: &facts, survey, settings: &self.settings, timings }.run();
-        let failed = findings.unconfirmed(&normalized.forwardings);
+        let failed = findings.unconfirmed(&normalized);
         if failed.is_empty() {
             timings.measure(Phase::Explain, || verdicts::fill(report, &facts, findings, self.options));
         }

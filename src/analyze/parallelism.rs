@@ -62,7 +62,8 @@ fn judge_scop(
     let (mut solver, arrays) = (Solver::new(scop, options.max_isl_operations), written_arrays(scop));
     let is_distinct = |id: &ArrayId| options.facts().any(|fact| fact == UserFact::Distinct(&scop[*id].name));
     solver.distinct = (0..scop.arrays.len()).map(ArrayId).filter(is_distinct).collect();
-    let ids: FxHashMap<_, _> = scop.loops.iter().enumerate().map(|(at, it)| (&*it.header, LoopId(at))).collect();
+    // A collapsed loop goes by the first of its dimensions.
+    let ids: FxHashMap<_, _> = scop.loops.iter().enumerate().rev().map(|(at, it)| (&*it.header, LoopId(at))).collect();
     let ids: Vec<_> = loops.iter().map(|report| ids.get(&*report.header).copied()).collect();
     // The verdicts come first, so that what they get of the budget does not depend on `with_dependences`.
     let judge = |id: &Option<LoopId>| match *id {
@@ -112,8 +113,14 @@ fn judge_scop(
     let mut dependences = Publisher::new(&mut solver).summary(&flow);
     let header = |id: LoopId| scop[id].header.clone();
     let bands = solver.bands(&flow, |id, array| scratch.contains(&(id, array)));
-    dependences.permutable = bands.into_iter().map(|band| band.into_iter().map(header).collect()).collect();
-    dependences.fusable = solver.fusions(&flow).into_iter().map(|pair| pair.map(header)).collect();
+    // What holds for one dimension of a collapsed loop says nothing of the source's loop.
+    let is_whole = |id: &LoopId| {
+        scop.dimensions(*id).len() == 1 && id.0.checked_sub(1).is_none_or(|it| scop.dimensions(LoopId(it)).len() == 1)
+    };
+    let bands = bands.into_iter().filter(|band| band.iter().all(is_whole));
+    dependences.permutable = bands.map(|band| band.into_iter().map(header).collect()).collect();
+    let fusions = solver.fusions(&flow).into_iter().filter(|pair| pair.iter().all(is_whole));
+    dependences.fusable = fusions.map(|pair| pair.map(header)).collect();
     Some(dependences)
 }
 

@@ -88,6 +88,9 @@ pub struct LoopReport {
     /// The function that has it in the source, if the compiler inlined that into this one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub written_in: Option<String>,
+    /// Whether it stands for a nest, and has a dimension for each loop of that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_collapsed: bool,
     /// Present if the optimiser made several loops out of one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<LoopVersion>,

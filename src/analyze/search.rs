@@ -11,7 +11,7 @@ use crate::detect::{Code, DetectionContext, Obstacle, Region, Settings};
 use crate::facts::{FlowGraph, FunctionFacts};
 use crate::ir::{BlockId, Op, ValueId};
 use crate::model::ScopInfo;
-use crate::normalize::Forwarding;
+use crate::normalize::{Forwarding, Normalized};
 
 /// The most loop nests that one SCoP holds side by side, which keeps the work linear in the function's size.
 const MAX_NESTS: u32 = 64;
@@ -23,7 +23,7 @@ pub(super) struct Found {
     pub affine_loops: Vec<LoopId>,
     pub boxed_loops: Vec<(LoopId, Obstacle)>,
     has_shapeless_array: bool,
-    /// The headers of the loops whose forwarded counters the model bears out.
+    /// The headers of the loops whose forwarded counters or strips the model bears out.
     confirmed: Vec<BlockId>,
     /// Present if the function has a loop under an OpenMP directive.
     pub sharing: Option<Worksharing>,
@@ -36,10 +36,14 @@ pub(super) struct Findings {
 }
 
 impl Findings {
-    /// The headers of the loops whose forwarded counters no model bears out.
-    pub fn unconfirmed(&self, forwardings: &[Forwarding]) -> Vec<BlockId> {
+    /// The headers of the loops whose forwarded counters or strips no model bears out.
+    pub fn unconfirmed(&self, normalized: &Normalized) -> Vec<BlockId> {
         let confirmed: FxHashSet<_> = self.scops.iter().flat_map(|found| &found.confirmed).collect();
-        forwardings.iter().map(|it| it.header).filter(|header| !confirmed.contains(header)).collect()
+        let forwarded = normalized.forwardings.iter().map(|it| it.header);
+        forwarded
+            .chain(normalized.strips.iter().map(|it| it.collapsed))
+            .filter(|header| !confirmed.contains(header))
+            .collect()
     }
 }
 
@@ -258,6 +262,7 @@ impl Search<'_> {
         let confirmed = forwardings
             .filter(|it| region.contains(it.header) && bears_out(&context, it))
             .map(|it| it.header)
+            .chain(context.collapsed_loops())
             .collect();
         let sharing = (!self.facts.normalized.dealt_loops.is_empty()).then(|| Worksharing::new(&context, &model));
         let DetectionContext { affine_loops, boxed_loops, has_shapeless_array, .. } = context;

@@ -44,10 +44,11 @@ pub(super) fn fill(report: &mut FunctionReport, facts: &FunctionFacts, findings:
             let start = facts.loop_node(id);
             LoopReport {
                 header: block_name(facts, loops.header(id)),
-                depth: loops.depth(id),
+                depth: facts.input_depth(id),
                 line: facts.flow.function[loops.header(id)].line,
                 source: location(facts.flow.module, start),
                 written_in: start.and_then(|start| inlined_function(facts.flow.module, start)),
+                is_collapsed: facts.innermost_strip(id) != id,
                 version,
                 worksharing: facts.normalized.dealing(loops.header(id)).map(|dealing| {
                     scop.and_then(|scop: usize| sharing[scop].clone()).unwrap_or_default().dealt(dealing)

@@ -38,6 +38,7 @@ pub(crate) struct Conflict<'a> {
     /// The source and the sink.
     pub sites: [Site<'a>; 2],
     id: LoopId,
+    order: Order,
     /// Whether both touch all that is said of them, so that the conflict is certain.
     pub is_exact: bool,
     /// Whether it was only assumed, as the question was too costly.
@@ -148,7 +149,12 @@ impl<'a> Solver<'a> {
     }
 
     /// The conflict of two accesses in different iterations of a loop, in either order.
-    fn carried(&mut self, [first, second]: [Site<'a>; 2], id: LoopId) -> Option<Conflict<'a>> {
+    fn carried(&mut self, sites: [Site<'a>; 2], id: LoopId) -> Option<Conflict<'a>> {
+        let mut dimensions = (id.0..).map(LoopId).take(self.scop.dimensions(id).len());
+        dimensions.find_map(|dimension| Some(Conflict { id, ..self.carried_by_dimension(sites, dimension)? }))
+    }
+
+    fn carried_by_dimension(&mut self, [first, second]: [Site<'a>; 2], id: LoopId) -> Option<Conflict<'a>> {
         if first.never_meets(&second) || first.keeps_apart(&second, id) {
             return None;
         }
@@ -163,7 +169,7 @@ impl<'a> Solver<'a> {
                 if self.space.is_exhausted() || pairs.as_ref().is_none_or(|pairs| self.occurs(&pairs.when)) {
                     let is_undecided = pairs.is_none() || self.doubts > doubts || self.space.is_exhausted();
                     let is_exact = !is_undecided && self.is_exact(source.id) && self.is_exact(sink.id);
-                    return Some(Conflict { sites, id, is_exact, is_undecided });
+                    return Some(Conflict { sites, id, order, is_exact, is_undecided });
                 }
             }
         }
@@ -173,7 +179,7 @@ impl<'a> Solver<'a> {
     /// The dependence that best explains a conflict: a value-based one on the same array, and a flow of values before
     /// a reuse of storage.
     pub fn explain(&mut self, conflict: &Conflict<'a>, flow: &Flow<'a>) -> Option<Edge<'a>> {
-        let order = Order { level: self.scop[conflict.id].level, is_carried: true };
+        let order = conflict.order;
         let is_related = |edge: &&Edge<'a>| {
             !edge.reduction
                 && edge.source.access.array == conflict.array()

@@ -1,5 +1,7 @@
 //! Whether each iteration of a loop can have a copy of its own of a scalar or an array.
 
+use std::ops::Range;
+
 use super::piece::Order;
 use super::site::Site;
 use super::solver::{Side, Solver};
@@ -22,7 +24,7 @@ pub(crate) struct Private {
 impl<'a> Solver<'a> {
     /// `all` are the accesses to one array.
     pub(super) fn privacy(&mut self, all: &[Site<'a>], id: LoopId) -> Option<Private> {
-        let level = self.scop[id].level;
+        let (level, levels) = (self.scop[id].level, self.scop.levels(id));
         let (writes, reads): (Vec<Site>, Vec<Site>) =
             all.iter().filter(|it| it.is_in(id)).partition(|it| it.is_write());
         // A running copy is only right if the last to write it is the last to add to its reduction.
@@ -34,10 +36,12 @@ impl<'a> Solver<'a> {
         }
         let mut is_first = false;
         for &read in &reads {
-            for part in self.dataflow(read, &writes, Side::Source, level + 1)?.exposed {
+            for part in self.dataflow(read, &writes, Side::Source, levels.end)?.exposed {
                 if self.occurs(&part.when) {
                     is_first = true;
-                    if writes.iter().any(|&write| self.is_written_elsewhere(&part, read, write, level)) {
+                    let mut elsewhere =
+                        |write| levels.clone().any(|it| self.is_written_elsewhere(&part, read, write, it));
+                    if writes.iter().any(|&write| elsewhere(write)) {
                         return None;
                     }
                 }
@@ -93,7 +97,10 @@ impl<'a> Solver<'a> {
         for write in writes {
             parts.extend(self.access(write.id, Side::Source).parts.iter().cloned());
         }
-        parts.iter().all(|part| self.is_part_rewritten(part, writes, &iterations, id) == Some(true))
+        let end = self.scop.levels(id).end;
+        self.scop.levels(id).all(|level| {
+            parts.iter().all(|part| self.is_part_rewritten(part, writes, &iterations, level..end) == Some(true))
+        })
     }
 
     /// The iterations of a loop in which something happens, or more, as sinks.
@@ -105,21 +112,22 @@ impl<'a> Solver<'a> {
         };
         for statement in scop.statement_ids().filter(|&it| scop[it].loops.contains(&id) && !is_test(&scop[it])) {
             for part in &self.domain(statement, Side::Sink).parts {
-                let inner = &self.counters(Side::Sink)[scop[id].level + 1..];
+                let inner = &self.counters(Side::Sink)[scop.levels(id).end..];
                 iterations.push(self.project(&part.when, |var| inner.contains(&var)).set);
             }
         }
         iterations
     }
 
+    /// `levels` tell the iterations apart, and the first of them is later.
     fn is_part_rewritten(
         &mut self,
         part: &Footprint,
         writes: &[Site<'a>],
         iterations: &Set,
-        id: LoopId,
+        levels: Range<usize>,
     ) -> Option<bool> {
-        let level = self.scop[id].level;
+        let level = levels.start;
         let (order, outer) = (Order { level, is_carried: true }, self.unknowns(Side::Sink, 0, level));
         let mut open = Vec::new();
         for when in iterations {
@@ -127,11 +135,11 @@ impl<'a> Solver<'a> {
             open.push(self.conflict([part, &later], order, &outer, None)?.when);
         }
         for write in writes {
-            if open.is_empty() || !self.is_exact(write.id) {
+            if open.is_empty() || !self.is_exact(write.id) || write.depth() < levels.end {
                 continue;
             }
             let mut counters = self.counters(Side::Sink)[..write.depth()].to_vec();
-            counters.remove(level);
+            counters.drain(levels.clone());
             for later in &self.access(write.id, Side::Sink).parts {
                 let pairs = self.touching(later, Side::Sink, part, order, &counters)?;
                 for cell in self.nearest(&pairs, &counters, Side::Sink)? {

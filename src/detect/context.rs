@@ -11,7 +11,7 @@ use super::{ArrayShape, Blocked, Code, DomainId, MemoryAccess, Obstacle, Region,
 use crate::affine::{Conjunction, Linear, NamedConstraint, Point, Poly, Set};
 use crate::cfg::{LoopId, Node};
 use crate::facts::FunctionFacts;
-use crate::ir::ValueId;
+use crate::ir::{BlockId, ValueId};
 
 /// How often a region is started again without a guess that failed.
 const MAX_ATTEMPTS: usize = 16;
@@ -60,7 +60,7 @@ pub(crate) struct DetectionContext<'a> {
     pub example: Option<Point>,
     /// Whether accesses that are affine on their own were approximated, as no shape fits them all.
     pub has_shapeless_array: bool,
-    /// For each loop whose source counts up in steps of 1, that phi and its first value.
+    /// For each loop whose source counts up in steps of 1, that variable and its first value.
     pub source_counters: FxHashMap<LoopId, (ValueId, Poly)>,
     /// What each iteration adds to the phis of loop headers that grow by a constant. Only with debug information.
     pub constant_steps: FxHashMap<ValueId, i128>,
@@ -157,6 +157,14 @@ impl<'a> DetectionContext<'a> {
             self.log.push(obstacle);
         }
         if self.settings.keep_going { Ok(()) } else { Err(Stop::Rejected) }
+    }
+
+    /// The headers of the collapsed loops that were worth cutting: all their strips are affine, and each array has a shape.
+    pub fn collapsed_loops(&self) -> impl Iterator<Item = BlockId> {
+        let (loops, strips) = (self.scope.facts.flow.loops, &self.scope.facts.normalized.strips);
+        let is_affine = |header| loops.headed_by(header).is_some_and(|id| self.affine_loops.contains(&id));
+        let innermost = strips.chunk_by(|outer, inner| outer.collapsed == inner.collapsed).filter_map(<[_]>::last);
+        innermost.filter(move |it| is_affine(it.header) && !self.has_shapeless_array).map(|it| it.collapsed)
     }
 
     pub fn domain(&self, id: DomainId) -> &Set {

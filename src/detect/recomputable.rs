@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::obligation::{Obligation, Purpose};
 use super::{DetectionContext, Step};
 use crate::affine::{Monomial, Poly};
-use crate::cfg::LoopId;
+use crate::cfg::{LoopId, Node};
 use crate::facts::Effect;
 use crate::ir::{BinaryOp, Op, Scalar, Type, ValueId};
 
@@ -42,6 +42,11 @@ impl DetectionContext<'_> {
     /// Whether a statement that uses the value needs no scalar for it.
     pub fn is_recomputable(&self, id: ValueId) -> bool {
         !self.scope.is_inside(id) || self.recomputable.contains(&id)
+    }
+
+    /// Whether a value is the row or the column of a collapsed loop, and so needs no division.
+    pub fn is_row_or_column(&self, id: ValueId) -> bool {
+        !self.scope.facts.normalized.strips.is_empty() && self.source_counters.values().any(|counter| counter.0 == id)
     }
 
     /// Operands come first in the order of the steps, except at the phis of loop headers.
@@ -113,11 +118,20 @@ impl DetectionContext<'_> {
         })
     }
 
-    /// The phi that counts a loop's iterations in steps of 1, and its first value.
+    /// The phi that counts a loop's iterations in steps of 1, and its first value. In a collapsed loop, it is the
+    /// variable for the row or the column.
     fn source_counter(&mut self, id: LoopId) -> Option<(ValueId, Poly)> {
         let (function, counter) = (self.scope.function, Poly::var(self.evolution.counter(id)));
-        let mut phis = function.phis(self.scope.facts.flow.loops.header(id));
-        phis.find_map(|phi| {
+        let (facts, inner) = (self.scope.facts, self.scope.facts.innermost_strip(id));
+        let body = if facts.is_strip(inner) { facts.regions.nodes(Some(inner)) } else { &[] };
+        let blocks = body.iter().filter_map(|&node| if let Node::Block(block) = node { Some(block) } else { None });
+        let computed = blocks.flat_map(|block| function[block].instructions.iter().copied());
+        let mut named: Vec<_> = computed.filter(|&it| facts.normalized.variable_name(it).is_some()).collect();
+        named.retain(|&it| {
+            self.recomputable.contains(&it)
+                && function[it].block.is_some_and(|at| self.closed_form(it, (at, at)).is_some())
+        });
+        named.into_iter().chain(function.phis(facts.flow.loops.header(id))).find_map(|phi| {
             let term = (self.recomputable.contains(&phi) && function[phi].ty.int_bits().is_some())
                 .then(|| self.evolution.term(phi))?;
             let (first, solver) = (term.only()? - &counter, &self.evolution.solver);

@@ -72,7 +72,28 @@ impl<'a> FunctionFacts<'a> {
         node.map(|node| self.flow.module.loop_hints(node)).unwrap_or_default()
     }
 
-    /// Whether a loop is a callee's. Each such loop lies inside one of the function's own.
+    /// Whether a loop is one of the strips that a collapsed loop was cut into.
+    pub fn is_strip(&self, id: LoopId) -> bool {
+        self.normalized.strips.iter().any(|strip| strip.header == self.flow.loops.header(id))
+    }
+
+    /// The loop whose header has the input's instructions: the innermost strip of a collapsed loop, or else itself.
+    pub fn innermost_strip(&self, id: LoopId) -> LoopId {
+        let (loops, header) = (self.flow.loops, self.normalized.input_block(self.flow.loops.header(id)));
+        let last = self.normalized.strips.iter().rfind(|strip| strip.collapsed == header);
+        last.filter(|_| !self.is_inlined(id) || self.is_strip(id))
+            .and_then(|it| loops.headed_by(it.header))
+            .unwrap_or(id)
+    }
+
+    /// The number of loops around and including one, other than strips.
+    pub fn input_depth(&self, id: LoopId) -> u32 {
+        let loops = self.flow.loops;
+        let strips = self.normalized.strips.iter().filter_map(|strip| loops.headed_by(strip.header));
+        loops.depth(id) - strips.filter(|&strip| loops.encloses(strip, id)).count() as u32
+    }
+
+    /// Whether a loop is a callee's, or a strip. Each such loop lies inside one of the function's own.
     pub fn is_inlined(&self, id: LoopId) -> bool {
         self.normalized.is_appended(self.flow.loops.header(id))
     }

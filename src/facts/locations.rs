@@ -38,7 +38,7 @@ impl FunctionFacts<'_> {
         let of_test = || {
             let is_plain =
                 self.flow.module.language(function) == SourceLanguage::Fortran && !self.normalized.is_optimised();
-            let header = &function[self.flow.loops.header(id)];
+            let header = &function[self.flow.loops.header(self.innermost_strip(id))];
             let is_test = header.successors.iter().any(|&next| !self.flow.loops.contains(id, next));
             function[*header.instructions.last()?].debug.filter(|_| is_plain && is_test)
         };
@@ -48,7 +48,8 @@ impl FunctionFacts<'_> {
     /// The debug location that stands for a loop.
     pub fn loop_node(&self, id: LoopId) -> Option<u32> {
         let (module, function) = (self.flow.module, self.flow.function);
-        let of_header = function[self.flow.loops.header(id)].instructions.iter().filter_map(|&id| function[id].debug);
+        let header = self.flow.loops.header(self.innermost_strip(id));
+        let of_header = function[header].instructions.iter().filter_map(|&id| function[id].debug);
         self.loop_start(id).into_iter().chain(of_header).find(|&node| location(module, Some(node)).is_some())
     }
 

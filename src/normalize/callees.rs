@@ -14,6 +14,7 @@ use super::copy::Normalized;
 use super::draft::Draft;
 use super::forwarding::forward_counters;
 use super::openmp::Worksharing;
+use super::strip_mining::strip_mine;
 use super::summary::{Summary, manages_stack};
 use super::template::{Sites, Template};
 use super::{inline, simplify};
@@ -66,8 +67,8 @@ impl<'m> Callees<'m> {
         }
     }
 
-    /// The working copy of one of the module's functions, which `cfg`, `dominators` and `loops` describe. Counters in
-    /// memory are not forwarded in the loops whose headers are `refused`.
+    /// The working copy of one of the module's functions, which `cfg`, `dominators` and `loops` describe. The loops whose
+    /// headers are `refused` are not cut into strips, and their counters in memory are not forwarded.
     pub fn normalize(
         &self,
         input: &'m Function,
@@ -92,8 +93,11 @@ impl<'m> Callees<'m> {
         };
         self.summarise_calls(&mut draft, is_hopeful);
         let forwardings = forward_counters(&mut draft, loops, refused);
+        let may_be_cut = |header| forwardings.is_empty() && !refused.contains(&header) && is_hopeful(header);
+        let strips = strip_mine(&mut draft, loops, may_be_cut);
         Normalized {
             forwardings,
+            strips,
             is_serialised,
             dealt_loops,
             ..Normalized::new(draft, input, cfg, dominators, history)

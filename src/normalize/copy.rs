@@ -11,6 +11,7 @@ use super::names::{EntryName, Names, Start, Versions};
 use super::openmp::Dealing;
 use super::origins::Origins;
 use super::promote::History;
+use super::strip_mining::Strip;
 use super::summary::CallSummary;
 use super::variables::Variables;
 use crate::cfg::{Cfg, Dominators};
@@ -28,6 +29,8 @@ pub(crate) struct Normalized<'m> {
     pub(super) variables: OnceLock<Variables>,
     /// A model may hold part of one of these loops only if it holds all of it, and finds no other write to its counters.
     pub forwardings: Vec<Forwarding>,
+    /// A loop that has any is modelled with all of them, or else is left whole.
+    pub strips: Vec<Strip>,
     /// Whether the copy does the work of a whole OpenMP team, of which each thread of the input does only a part.
     pub is_serialised: bool,
     /// The header of each loop whose iterations OpenMP's runtime deals out.
@@ -53,6 +56,7 @@ impl<'m> Normalized<'m> {
             names,
             variables: OnceLock::new(),
             forwardings: Vec::new(),
+            strips: Vec::new(),
             is_serialised: false,
             dealt_loops: Vec::new(),
         }
@@ -98,7 +102,7 @@ impl<'m> Normalized<'m> {
         self.dealt_loops.iter().find(|dealt| dealt.0 == header).map(|dealt| dealt.1)
     }
 
-    /// Whether a block is, or continues, one of a callee. A loop with such a header is that callee's.
+    /// Whether a block is, or continues, one of a callee. A loop with such a header is that callee's, or a strip.
     pub fn is_appended(&self, block: BlockId) -> bool {
         block.index() >= self.input.blocks.len()
     }

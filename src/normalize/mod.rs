@@ -1,8 +1,8 @@
 //! A working copy of a function in which unoptimised code can be analysed: callees are inlined or summarised, stack slots become SSA
 //! values, and branches that only choose a value become `select`. Knows nothing of SCoPs.
 //!
-//! The copy has the input's natural loops, with the same headers, and inside them those of callees. A memory access is
-//! either promoted or left as it was.
+//! The copy has the input's natural loops, with the same headers, and inside them those of callees and the strips of
+//! collapsed loops. A memory access is either promoted or left as it was.
 
 mod call_graph;
 mod callees;
@@ -20,6 +20,7 @@ mod place;
 mod promote;
 mod simplify;
 mod slots;
+mod strip_mining;
 mod summary;
 mod template;
 #[cfg(test)]

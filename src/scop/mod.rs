@@ -206,6 +206,21 @@ impl Scop {
         (0..self.statements.len()).map(StatementId)
     }
 
+    /// A loop, and the strips that it was cut into if it is a collapsed nest. They have its header.
+    pub fn dimensions(&self, id: LoopId) -> &[Loop] {
+        let (own, later) = (&self[id], &self.loops[id.0..]);
+        &later[..later
+            .iter()
+            .zip(own.level..)
+            .take_while(|(it, level)| it.level == *level && it.header == own.header)
+            .count()]
+    }
+
+    /// The levels of a loop's [dimensions](Self::dimensions).
+    pub fn levels(&self, id: LoopId) -> Range<usize> {
+        self[id].level..self[id].level + self.dimensions(id).len()
+    }
+
     pub fn accesses_of(&self, statement: StatementId) -> &[Access] {
         &self.accesses[self[statement].accesses.clone()]
     }

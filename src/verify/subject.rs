@@ -159,6 +159,13 @@ impl<'a> Subject<'a> {
     }
 }
 
+impl Statement<'_> {
+    /// Its loops, if the headers that a run passes tell their counters. They do not in a collapsed loop, which has several.
+    pub fn counted_loops(&self) -> Option<&[Spot]> {
+        self.loops.as_deref().filter(|loops| loops.array_windows().all(|[outer, inner]| outer != inner))
+    }
+}
+
 /// An array's strides, which for one behind pointers are those within a row.
 pub(super) fn strides(array: &model::Array) -> &[Expression] {
     array.rows.as_ref().map_or(&array.strides, |rows| &rows.strides)

@@ -163,7 +163,7 @@ fn accesses(page: &Page, report: &LoopReport, dependence: &Dependence, is_uncert
         _ => ("written", "overwritten"),
     };
     let own = dependence.distance.iter().find(|it| it.min != Some(0) || it.max != Some(0));
-    let when = match own.and_then(|it| it.min.filter(|_| it.min == it.max && !is_uncertain)) {
+    let when = match own.and_then(|it| it.min.filter(|_| it.min == it.max && !is_uncertain && !report.is_collapsed)) {
         Some(1) => "in the next iteration".into(),
         Some(distance) => format!("{distance} iterations later"),
         None => "in a later iteration".into(),

@@ -245,7 +245,7 @@ impl ScalarEvolution<'_> {
         self.choice(&is_natural, &down, &up, id)
     }
 
-    /// The quotient is unknown, but the same for a division and its remainder, so `a / n * n + a % n` is `a`.
+    /// Outside a collapsed loop the quotient is unknown, but the same for a division and its remainder, so `a / n * n + a % n` is `a`.
     fn division_by_parameter(
         &mut self,
         id: ValueId,
@@ -257,6 +257,9 @@ impl ScalarEvolution<'_> {
         let divisor = b.only().filter(|it| self.solver.is_invariant(it) && !it.is_zero() && !self.is_invariant(a))?;
         let (bits, cause) = (self.scope.bits(id), self.blame(id, &[a]));
         let dividend = self.read(a, bits, sign, id).requiring(&b.obligations);
+        if let Some(term) = self.row_or_column(id, is_remainder, sign, &dividend, divisor) {
+            return Some(term);
+        }
         let key = (dividend.only()?.clone(), divisor.clone(), sign);
         if !self.unknowns.quotients.contains_key(&key) {
             let (min, max) = sign.limits(bits);

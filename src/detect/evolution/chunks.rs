@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 
 use super::{ScalarEvolution, Term, Truth};
-use crate::affine::{Conjunction, Formula, Poly, VarKind};
+use crate::affine::{Conjunction, Formula, Poly, Var, VarKind};
 use crate::detect::obligation::Purpose;
 use crate::ir::{BinaryOp, Op, ValueId};
 
@@ -28,18 +28,11 @@ impl ScalarEvolution<'_> {
             return None;
         }
         let (test, picks_greater) = comparison_of(&truth.formula, &lead)?;
-        let last = Poly::var(self.quotient(span.clone(), step.clone()));
+        self.presume_positive(&step, reason)?;
+        let last = Poly::var(self.last_chunk(&span, &step)?);
         let beyond_last = (&steps - &last).plus(-1);
         let is_last = self.solver.constraint(&beyond_last)?;
-        let remainder = &span - &(&step * &last);
-        let overhang = (&step - &remainder).plus(-1);
-        let is_positive = self.solver.constraint(&step.plus(-1))?;
-        let facts = [self.solver.constraint(&remainder)?, self.solver.constraint(&overhang)?];
-        if self.solver.implies(&Conjunction::default(), &is_positive.complement()) {
-            return None;
-        }
-        self.premises.assumptions.assume(&mut self.solver, &is_positive, reason);
-        facts.iter().for_each(|fact| self.solver.learn(fact));
+        let overhang = (&(&step * &last.plus(1)) - &span).plus(-1);
 
         let full = if picks_greater == rises { &other_piece.value } else { &then_piece.value };
         let clipped = if picks_greater { full + &overhang } else { full - &overhang };
@@ -53,6 +46,15 @@ impl ScalarEvolution<'_> {
         let is_decisive = decided(&truth.formula, &test, true).and(!&decided(&truth.formula, &test, false));
         self.obligations.require(&mut obligations, self.solver.at_least_zero(-&beyond_last).and(is_decisive), reason);
         Some(Term { pieces: self.merged(pieces)?, base: then.base, obligations })
+    }
+
+    /// The quotient of a span by a step that is known to be positive. The solver learns the bounds of the remainder.
+    pub(super) fn last_chunk(&mut self, span: &Poly, step: &Poly) -> Option<Var> {
+        let last = self.quotient(span.clone(), step.clone());
+        let remainder = span - &(step * &Poly::var(last));
+        let facts = [self.solver.constraint(&remainder)?, self.solver.constraint(&(step - &remainder).plus(-1))?];
+        facts.iter().for_each(|fact| self.solver.learn(fact));
+        Some(last)
     }
 
     /// Whether the region already divides this span into steps, as the trip count of a loop over chunks does.

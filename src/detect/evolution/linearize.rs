@@ -65,7 +65,7 @@ impl Conditions<'_, '_> {
         Formula::Constant(outcome)
     }
 
-    fn linearized(&mut self, formula: &Formula, obligations: &mut Obligations, site: ValueId) -> Formula {
+    pub(super) fn linearized(&mut self, formula: &Formula, obligations: &mut Obligations, site: ValueId) -> Formula {
         let Formula::AtLeastZero(poly) = formula else {
             return formula.map_parts(|part| self.linearized(part, obligations, site));
         };
@@ -74,7 +74,9 @@ impl Conditions<'_, '_> {
         } else if poly.constant().unsigned_abs() >= TYPE_LIMIT {
             self.presumed(formula, poly.constant() > 0, obligations, site)
         } else {
-            self.in_steps(poly, obligations, site).unwrap_or_else(|| formula.clone())
+            self.in_strips(poly, obligations, site)
+                .or_else(|| self.in_steps(poly, obligations, site))
+                .unwrap_or_else(|| formula.clone())
         }
     }
 

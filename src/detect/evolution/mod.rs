@@ -27,6 +27,7 @@ mod premises;
 mod readings;
 mod recurrences;
 mod scope;
+mod strips;
 mod summaries;
 mod targets;
 mod term;

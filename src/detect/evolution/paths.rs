@@ -301,11 +301,11 @@ impl PathConditions<'_, '_> {
         }
         let edges = self.scope.facts.regions.loop_exits(id);
         let block = edges.first().map_or(header, |edge| edge.0);
-        let site = self.scope.function.terminator(block);
+        let (site, too_complex) = (self.scope.function.terminator(block), self.scope.too_complex(block));
+        self.evolution.presume_strip_fills(id).ok_or(too_complex)?;
         let Path { set: exits, mut obligations, .. } =
             self.any_of(Some(id), edges.iter().copied(), block)?.unguarded()?;
         let (counter, given) = (self.evolution.counter(id), self.evolution.given(Node::Loop(id)));
-        let too_complex = self.scope.too_complex(block);
         let iterations = self.evolution.solver.iterations(counter, &exits).ok_or(too_complex)?;
         let [runs, endless] = [iterations.runs, iterations.endless].map(|set| -> Set {
             set.disjuncts()

@@ -210,6 +210,7 @@ class Loop:
     function: str
     source: Location | None = None
     written_in: str | None = field(default=None, repr=False)
+    is_collapsed: bool = field(default=False, repr=False)
     status: Literal["affine", "approximated", "rejected"]
     parallelism: Literal["parallel", "reduction", "sequential"]
     openmp: str | None = None

@@ -326,7 +326,7 @@ impl<'b, 'c> BodyBuilder<'b, 'c> {
             self.input(id).unwrap_or_else(|| if is_plain { self.operation(id, false, depth) } else { self.unknown(id) })
         } else if !context.is_recomputable(id) {
             self.scalar(id)
-        } else if is_plain {
+        } else if is_plain && !context.is_row_or_column(id) {
             self.operation(id, false, depth)
         } else {
             self.unresolved.closed.push((self.unresolved.bodies.len(), self.body.nodes.len(), self.edge));

@@ -12,6 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::form::Form;
 pub(super) use self::temporaries::is_temporary;
 use super::{ArrayId, LoopId, Scop};
+use crate::affine::Linear;
 use crate::cfg;
 use crate::detect::{DetectionContext, DomainId, Step};
 use crate::ir::{BlockId, Encoding, Function, Module, SourceLanguage, SourceType, ValueId};
@@ -102,6 +103,8 @@ struct Reader<'r> {
     normalized: &'r Normalized<'r>,
     input: &'r Function,
     id: cfg::LoopId,
+    /// The loop that goes round once for each of the source's iterations, and has its phis. Unless it is a strip, it is `id`.
+    inner: cfg::LoopId,
     header: BlockId,
     /// Those of the input.
     blocks: FxHashSet<BlockId>,
@@ -147,6 +150,7 @@ pub(super) fn source_loops(
             normalized,
             input,
             id,
+            inner: facts.innermost_strip(id),
             header,
             blocks,
             start,
@@ -203,24 +207,30 @@ impl Reader<'_> {
         self.blocks.iter().flat_map(|&block| self.input[block].instructions.iter().copied())
     }
 
+    /// The block of the working copy that has the loop's phis.
+    fn top(&self) -> BlockId {
+        self.context.scope.facts.flow.loops.header(self.inner)
+    }
+
     /// The domain of the block that ends each iteration.
     fn latch_domain(&self) -> Option<DomainId> {
-        self.domains.get(self.context.scope.facts.flow.loops.latches(self.id).first()?).copied()
+        self.domains.get(self.context.scope.facts.flow.loops.latches(self.inner).first()?).copied()
     }
 
     fn ends_with_a_statement(&self, form: &Form) -> bool {
         let (context, Some(latch)) = (self.context, self.latch_domain()) else { return false };
-        let (function, counter) = (context.scope.function, self.scop[self.origins.loops[&self.id]].counter);
+        let function = context.scope.function;
+        let counters = self.scop.dimensions(self.origins.loops[&self.id]).iter().map(|it| it.counter);
         let is_body = |block: &&BlockId| !form.test.contains(&self.normalized.input_block(**block));
-        let body = context.scope.facts.flow.loops.blocks(self.id).iter().filter(is_body);
+        let body = context.scope.facts.flow.loops.blocks(self.inner).iter().filter(is_body);
         let mut body = body.filter_map(|block| Some((*block, *self.domains.get(block)?)));
         let has_access =
             |block: BlockId| function[block].instructions.iter().any(|id| context.accesses.contains_key(id));
         let [bounds] = context.domain(latch).disjuncts() else { return false };
         let is_same_throughout = |domain| {
             let mut constraints = context.domain(domain).disjuncts().iter().flat_map(|it| it.constraints());
-            constraints
-                .all(|it| !context.evolution.solver.mentions(it.vars(), counter) || bounds.constraints().contains(it))
+            let varies = |it: &Linear| counters.clone().any(|var| context.evolution.solver.mentions(it.vars(), var));
+            constraints.all(|it| !varies(it) || bounds.constraints().contains(it))
         };
         body.clone().any(|(block, domain)| domain == latch && has_access(block))
             || body.all(|it| is_same_throughout(it.1))

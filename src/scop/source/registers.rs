@@ -26,7 +26,7 @@ impl Reader<'_> {
                 self.normalized.field_states(slot, self.header, &self.blocks).iter().filter_map(|it| it.value).collect()
             }
         };
-        let mut phis = phis.into_iter().filter(|&phi| function[phi].block == Some(self.header));
+        let mut phis = phis.into_iter().filter(|&phi| function[phi].block == Some(self.top()));
         Storage::Counter { is_used_later: phis.any(|phi| self.uses(phi).is_used_later) }
     }
 
@@ -37,7 +37,7 @@ impl Reader<'_> {
             Some(value) if function[value].op != Op::Undefined && !self.normalized.is_unused_phi(value) => {
                 match value {
                     _ if !state.is_written => Role::Initial,
-                    phi if function.phis(self.header).any(|it| it == phi) => self.role_of_phi(phi, slot, ty, written),
+                    phi if function.phis(self.top()).any(|it| it == phi) => self.role_of_phi(phi, slot, ty, written),
                     _ => Role::Restored,
                 }
             }
@@ -79,7 +79,7 @@ impl Reader<'_> {
         let store = users.next().filter(|&store| users.next().is_none() && input[store].op == Op::Store)?;
         let (next, block) = (input[store].operands[0], input[store].block?);
         let is_once =
-            flow.loops.innermost(block) == Some(self.id) && self.domains.get(&block).copied() == self.latch_domain();
+            flow.loops.innermost(block) == Some(self.inner) && self.domains.get(&block).copied() == self.latch_domain();
         let adds = match &input[next].op {
             Op::Gep(gep) => gep.scales[..] == [unit as u64],
             op => *op == Op::Binary(BinaryOp::Add),
@@ -94,7 +94,7 @@ impl Reader<'_> {
         while let Some(value) = pending.pop() {
             for &user in facts.users(value) {
                 let passes_on = match function[user].op {
-                    Op::Phi(_) => function[user].block != Some(self.header),
+                    Op::Phi(_) => function[user].block != Some(self.top()),
                     Op::Select => function[user].operands[0] != value,
                     _ => false,
                 };

@@ -185,7 +185,7 @@ impl<'a> Comparison<'a> {
     }
 
     fn place_in_loops(&self, iterations: &mut Iterations, instance: &Instance, touch: &Touch) -> Result<(), Fault> {
-        let loops = self.subject.statements[instance.statement].loops.as_deref();
+        let loops = self.subject.statements[instance.statement].counted_loops();
         if loops.is_none_or(|loops| iterations.learn(iterations.current, loops, self.coordinates(instance))) {
             return Ok(());
         }
@@ -197,7 +197,7 @@ impl<'a> Comparison<'a> {
     fn check_instances_happen(&self, schedule: &Schedule, iterations: &Iterations) -> Result<(), Fault> {
         let is_surplus = |instance: &&Instance| {
             let statement = &self.subject.statements[instance.statement];
-            let loops = statement.loops.as_deref().filter(|_| !statement.is_conditional);
+            let loops = statement.counted_loops().filter(|_| !statement.is_conditional);
             loops.is_some_and(|loops| iterations.lacks(loops, self.coordinates(instance)))
         };
         match schedule.instances.iter().find(is_surplus) {
@@ -244,7 +244,7 @@ impl<'a> Comparison<'a> {
             sites.sort_by_key(|(_, _, layout)| layout.offset(touch.address).unsigned_abs());
             for (index, access, layout) in sites {
                 let statement = &self.subject.statements[index];
-                let coordinates = statement.loops.as_ref().and_then(|loops| iterations.coordinates(iteration, loops));
+                let coordinates = statement.counted_loops().and_then(|loops| iterations.coordinates(iteration, loops));
                 let candidates = match coordinates.map(|own| own_instances.get(&(index, &own[..])).copied()) {
                     Some(Some(own)) if window.contains(&own) => {
                         own_name = Some(own);
@@ -263,8 +263,9 @@ impl<'a> Comparison<'a> {
                     {
                         let around = |iteration| iterations.ancestor(iteration, statement.domain.outputs);
                         let earlier = statement.blocks.iter().filter_map(|block| decisions.get(block));
-                        let earlier =
-                            earlier.filter(|(then, _)| statement.loops.is_some() && around(*then) == around(iteration));
+                        let earlier = earlier.filter(|(then, _)| {
+                            statement.counted_loops().is_some() && around(*then) == around(iteration)
+                        });
                         let control_taint = earlier.fold(touch.address_taint, |all, (_, taint)| all | taint);
                         fits.push(Match {
                             touch,
@@ -282,7 +283,7 @@ impl<'a> Comparison<'a> {
                 Some(found) if is_certain => {
                     // A loop under a test of data has no exact access that would tell where it starts to count.
                     if let (Some(at), Some(access)) = (found.instance, found.access)
-                        && let Some(loops) = &self.subject.statements[schedule.instances[at].statement].loops
+                        && let Some(loops) = self.subject.statements[schedule.instances[at].statement].counted_loops()
                         && !access.model.assumed_within_rows
                     {
                         iterations.learn(iteration, loops, self.coordinates(&schedule.instances[at]));

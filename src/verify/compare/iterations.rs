@@ -37,7 +37,7 @@ pub(super) struct Iterations {
 
 impl Iterations {
     pub fn new(subject: &Subject<'_>) -> Self {
-        let nests = subject.statements.iter().filter_map(|statement| statement.loops.as_ref());
+        let nests = subject.statements.iter().filter_map(|statement| statement.counted_loops());
         let depths = nests.flat_map(|nest| nest.iter().copied().zip(0..)).collect();
         Self { depths, executions: Vec::new(), by_parent: FxHashMap::default(), places: vec![None], current: TOP }
     }

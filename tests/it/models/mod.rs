@@ -6,6 +6,7 @@ mod assumptions;
 mod callees;
 mod choices;
 mod chunks;
+mod collapsed;
 mod floats;
 mod kernels;
 mod memory_counters;

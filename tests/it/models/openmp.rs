@@ -1,8 +1,10 @@
 //! Loops that OpenMP's runtime deals out.
 
+use scopkit::model::AccessKind::Write;
 use scopkit::{FunctionReport, LoopReport, Options};
 
 use super::compile;
+use super::sets::assert_access;
 
 /// The report that holds the one worksharing loop of `f`, and that loop.
 #[track_caller]
@@ -44,4 +46,17 @@ fn arrays_are_shared_only_if_no_thread_has_its_own_part() {
     };
     assert_eq!(sharing("0"), (vec!["own".into()], vec!["A".into()]));
     assert_eq!(sharing("me"), (vec!["own".into()], vec![]));
+}
+
+#[test]
+fn a_collapsed_nest_has_the_source_s_loops() {
+    let source = "void f(int n, int m, int l, long (*A)[9][9]) {\n#pragma omp parallel for collapse(3)
+        for (int i = 1; i < n; i++) for (int j = 1; j < m; j++) for (int k = 0; k < l; k++) A[i][j][k] = i + j; }";
+    for level in ["-O0", "-O1"] {
+        let (function, report) = dealt(source, level);
+        let scop = &function.scops[report.scop.unwrap()];
+        assert_eq!(scop.statements[0].loops, [report.header.as_str(); 3]);
+        assert_eq!(scop.statements[0].text.as_deref(), Some("A[i][j][k] = i + j;"));
+        assert_access(scop, Write, "[i, j, k] -> A[i, j, k] : 1 <= i < n and 1 <= j < m and 0 <= k < l");
+    }
 }
