@@ -98,7 +98,7 @@ impl Machine<'_> {
                 let case = cases.iter().position(|&case| case == values[0]).unwrap_or(cases.len());
                 return self.block(blocks[case..].iter().find(|block| !block.is_empty()).map_or(&[], Vec::as_slice));
             }
-            Kind::Call => {
+            Kind::Call { .. } => {
                 let is_copied = |&id: &usize| self.program.variables[id].storage.is_in_frame();
                 let saved: Vec<_> = (0..self.values.len()).filter(is_copied).map(|id| (id, self.values[id])).collect();
                 self.block(&blocks[0])?;
@@ -269,6 +269,7 @@ fn float_arithmetic(op: Arithmetic, ty: Type, left: i128, right: i128) -> Option
         Arithmetic::Add => a + b,
         Arithmetic::Sub => a - b,
         Arithmetic::Mul => a * b,
+        Arithmetic::Div => a / b,
         // C does not say which of two zeros is the lesser.
         _ if a == b && a.is_sign_negative() != b.is_sign_negative() => return None,
         Arithmetic::Min => a.min(b),

@@ -138,8 +138,11 @@ pub enum Kind {
     Assume,
     /// Calls a function of which nothing is known.
     Opaque,
-    /// Runs its block in a function of its own, which gets copies of the arguments and the locals.
-    Call,
+    /// Runs its block in a function of its own, which gets copies of the arguments and the locals. One with an array
+    /// on its stack is summarised, and not inlined.
+    Call {
+        has_array: bool,
+    },
 }
 
 /// Where a loop tests its condition.

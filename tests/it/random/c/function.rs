@@ -93,9 +93,10 @@ impl<'a> Printer<'a> {
             (Kind::Abort, _) => "abort();".into(),
             (Kind::Assume, _) => format!("if (!{}) __builtin_unreachable();", values[0]),
             (Kind::Opaque, _) => "opaque();".into(),
-            (Kind::Call, _) => {
+            (&Kind::Call { has_array }, _) => {
                 let outer = (self.innermost.take(), std::mem::replace(&mut self.early_return, "return;"));
-                let body = self.block(&blocks[0]);
+                let array = if has_array { "  char array[2]; array[!self] = 0;\n" } else { "" };
+                let body = array.to_owned() + &self.block(&blocks[0]);
                 (self.innermost, self.early_return) = outer;
                 self.outline("void", mentioned(&blocks[0]), &body) + ";"
             }
@@ -122,16 +123,30 @@ impl<'a> Printer<'a> {
             Test::Rotated => format!("if ({condition}) do {inside} while ({condition});\n{done}"),
         };
         let Some(canonical) = canonical else { return serial };
-        let Canonical { counter, comparison, step, .. } = canonical;
-        let (ty, bound) = (spell(self.program.variables[counter].ty), self.expression(canonical.bound));
-        let directive = canonical.directive(self.program, number + self.program.variables.len());
+        let variety = number + self.program.variables.len();
+        let (inner, outer) =
+            (canonical.inner(self.program).filter(|_| !variety.is_multiple_of(4)), self.head(&canonical, "first"));
+        let directive = canonical.directive(self.program, variety, inner.as_ref().map(|it| &it.1));
+        let nest = match inner {
+            Some((first, inner)) => {
+                let (first, enclosing) = (self.expression(first), self.innermost.replace(0));
+                self.is_under_directive = true;
+                let body = self.block(inner.body).replace("goto next0;", "continue;");
+                (self.innermost, self.is_under_directive) = (enclosing, false);
+                format!("{} {{\n{body}}}", self.head(&inner, &first))
+            }
+            None => format!("{{\n{body}{next}}}"),
+        };
+        let (ty, counter) = (spell(self.program.variables[canonical.counter].ty), canonical.counter);
+        format!("#ifdef _OPENMP\n{{ {ty} first = v{counter};\n{directive}\n{outer} {nest} }}\n#else\n{serial}\n#endif")
+    }
+
+    /// A `for` without its body.
+    fn head(&mut self, canonical: &Canonical, first: &str) -> String {
+        let &Canonical { counter, comparison, step, bound, .. } = canonical;
         let (relation, update) = (relation(comparison), if step > 0 { "+=" } else { "-=" });
-        format!(
-            "#ifdef _OPENMP\n{{ {ty} first = v{counter};\n{directive}\n\
-             for (v{counter} = first; v{counter} {relation} {bound}; v{counter} {update} {}) {{\n{body}{next}}} }}\n\
-             #else\n{serial}\n#endif",
-            step.abs()
-        )
+        let bound = self.expression(bound);
+        format!("for (v{counter} = {first}; v{counter} {relation} {bound}; v{counter} {update} {})", step.abs())
     }
 
     /// An operand that needs no parentheses after a cast or beside a binary operator.

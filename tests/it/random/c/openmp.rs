@@ -7,6 +7,7 @@ const SCHEDULES: [&str; 5] = ["static", "static", "dynamic", "guided", "static, 
 /// A loop in the form that OpenMP calls canonical.
 pub struct Canonical<'a> {
     statement: &'a Statement,
+    pub body: &'a [Statement],
     pub counter: usize,
     pub comparison: Comparison,
     pub bound: &'a Expression,
@@ -41,17 +42,35 @@ impl<'a> Canonical<'a> {
         let counts = [tested, &next.operands[0]].iter().all(|it| it.op == Op::Variable(counter))
             && !bound.variables().contains(&counter)
             && body.iter().all(|inner| !inner.assigned().contains(&counter));
-        (nears_bound && counts && !leaves(body, true)).then_some(Self { statement, counter, comparison, bound, step })
+        (nears_bound && counts && !leaves(body, true)).then_some(Self {
+            statement,
+            body,
+            counter,
+            comparison,
+            bound,
+            step,
+        })
+    }
+
+    /// The loop that is its whole body and that it could be collapsed with, and the first value of that.
+    pub fn inner(&self, program: &Program) -> Option<(&'a Expression, Self)> {
+        let [start, nested] = self.body else { return None };
+        let inner = Self::of(nested).filter(|inner| start.kind == Kind::Assign(inner.counter))?;
+        let (first, assigned) = (&start.operands[0], self.statement.assigned());
+        let is_rectangular = [first, inner.bound, self.bound].iter().all(|it| it.variables().is_disjoint(&assigned));
+        (is_rectangular && program.variables[inner.counter].storage.is_in_frame()).then_some((first, inner))
     }
 
     /// `variety` decides the schedule, and which variables stay shared.
-    pub fn directive(&self, program: &Program, variety: usize) -> String {
+    pub fn directive(&self, program: &Program, variety: usize, inner: Option<&Self>) -> String {
+        let is_counter = |id| id == self.counter || inner.is_some_and(|inner| id == inner.counter);
         let is_private = |&id: &usize| {
-            id != self.counter && program.variables[id].storage.is_in_frame() && !(id + variety).is_multiple_of(5)
+            !is_counter(id) && program.variables[id].storage.is_in_frame() && !(id + variety).is_multiple_of(5)
         };
         let private = self.statement.assigned().into_iter().filter(is_private);
         let clauses: String = private.map(|id| format!(" firstprivate(v{id}) lastprivate(v{id})")).collect();
-        format!("#pragma omp parallel for schedule({}){clauses}", SCHEDULES[variety % SCHEDULES.len()])
+        let collapse = if inner.is_some() { " collapse(2)" } else { "" };
+        format!("#pragma omp parallel for{collapse} schedule({}){clauses}", SCHEDULES[variety % SCHEDULES.len()])
     }
 }
 
@@ -60,7 +79,7 @@ fn leaves(block: &[Statement], is_own: bool) -> bool {
     block.iter().any(|statement| match statement.kind {
         Kind::Return => true,
         Kind::Break => is_own,
-        Kind::Call => false,
+        Kind::Call { .. } => false,
         _ => statement.blocks.iter().any(|inner| leaves(inner, is_own && !matches!(statement.kind, Kind::Loop(_)))),
     })
 }

@@ -31,6 +31,8 @@ impl Generator {
             let other = self.any_type();
             let inner = self.index(other, depth + 1);
             self.convert(inner, ty)
+        } else if self.uses(Feature::FloatIndices, 15) {
+            self.scaled_as_float(operand).cast(ty)
         } else if self.uses(Feature::Callees, 20) {
             Expression::new(Op::Call, ty, [operand])
         } else {
@@ -42,6 +44,18 @@ impl Generator {
             };
             self.arithmetic(op, operand, other)
         }
+    }
+
+    /// An integer in floating-point arithmetic, which may round it.
+    fn scaled_as_float(&mut self, integer: Expression) -> Expression {
+        let ty = Type::Float(self.pick(&[32, 64]));
+        let mut value = integer.cast(ty);
+        for _ in 0..self.rng.u32(..3) {
+            let (op, constant) =
+                self.pick(&[(Div, 2), (Div, 4), (Div, -2), (Div, 3), (Mul, 3), (Sub, 1), (Add, 1 << 24)]);
+            value = self.combine(op, value, Expression::constant(ty, constant));
+        }
+        value
     }
 
     /// An index of no more than the usual intricacy.
@@ -116,6 +130,15 @@ impl Generator {
             return left.compare(self.pick(&[Eq, Ne, Lt, Le, Gt, Ge]), right);
         }
         let ty = self.index_type();
+        if self.uses(Feature::FloatIndices, 25) {
+            let (left, right) = (self.leaf(ty), self.leaf(ty));
+            let left = self.scaled_as_float(left);
+            let right = right.cast(left.ty);
+            return left.compare(self.pick(&[Eq, Ne, Lt, Le, Gt, Ge]), right);
+        } else if self.uses(Feature::Masks, 10) {
+            let (left, right, limit) = (self.leaf(ty), self.leaf(ty), self.pick(&[3, 4, 7, 8]));
+            return self.arithmetic(Or, left, right).compare(self.pick(&[Lt, Gt]), Expression::constant(ty, limit));
+        }
         let left = if self.uses(Feature::DataDependence, 30) { self.data(ty, 0) } else { self.index(ty, depth) };
         let right = if self.chance(40) { self.constant(ty) } else { self.leaf(ty) };
         left.compare(self.pick(&[Eq, Ne, Lt, Lt, Le, Gt, Ge]), right)

@@ -6,28 +6,47 @@ use super::super::tree::{Arithmetic, Expression, Kind, Op, Statement, Storage, T
 use super::{Feature, Generator};
 
 /// What makes a loop count.
-struct Control {
-    condition: Expression,
-    step: Vec<Statement>,
+pub(super) struct Control {
+    pub condition: Expression,
+    /// What each iteration does first, and last.
+    pub start: Vec<Statement>,
+    pub step: Vec<Statement>,
 }
 
 impl Generator {
     /// Appends a loop, after the assignments that start it.
     pub(super) fn counted_loop(&mut self, block: &mut Vec<Statement>) {
-        if !self.uses(Feature::CalleesWithLoops, 40) {
-            return self.own_loop(block);
+        let has_array = self.loop_depth > 0 && self.uses(Feature::Summaries, 60);
+        if !has_array && !self.uses(Feature::CalleesWithLoops, 40) {
+            return self.any_loop(block);
         }
         let mut body = Vec::new();
-        self.own_loop(&mut body);
-        let call = Statement::nested(Kind::Call, [], [body]);
+        self.any_loop(&mut body);
+        let call = Statement::nested(Kind::Call { has_array }, [], [body]);
         block.extend(vec![call; self.pick(&[1, 1, 1, 2])]);
     }
 
-    fn own_loop(&mut self, block: &mut Vec<Statement>) {
+    /// A loop with several dimensions takes the place of two or three.
+    fn any_loop(&mut self, block: &mut Vec<Statement>) {
+        let is_chunked = self.loop_depth < 2 && self.uses(Feature::Chunks, 25);
+        if is_chunked || self.loop_depth < 2 && self.uses(Feature::CollapsedNests, 25) {
+            self.loops_left = self.loops_left.saturating_sub(2);
+            if is_chunked { self.chunked_loop(block) } else { self.own_loop(block, Self::collapsed_control) }
+        } else if self.uses(Feature::Pointers, 30) {
+            self.own_loop(block, Self::pointer_control);
+        } else {
+            self.own_loop(block, Self::integer_control);
+        }
+    }
+
+    pub(super) fn own_loop(
+        &mut self,
+        block: &mut Vec<Statement>,
+        control: impl FnOnce(&mut Self, &mut Vec<Statement>) -> Control,
+    ) {
         self.loops_left = self.loops_left.saturating_sub(1);
         let (counters, cursors) = (self.counters.len(), self.cursors.len());
-        let Control { mut condition, mut step } =
-            if self.uses(Feature::Pointers, 30) { self.pointer_control(block) } else { self.integer_control(block) };
+        let Control { mut condition, start, mut step } = control(self, block);
         let mut updates = Vec::new();
         while updates.len() < 2 && self.uses(Feature::SecondaryCounters, 55) {
             updates.push(self.secondary_counter(block));
@@ -57,7 +76,7 @@ impl Generator {
             body.insert(self.rng.usize(..=body.len()), exit);
         }
         let test = if self.uses(Feature::OddLoops, 35) { Test::Bottom } else { self.pick(&[Test::Top, Test::Rotated]) };
-        block.push(Statement::nested(Kind::Loop(test), [condition], [body, step]));
+        block.push(Statement::nested(Kind::Loop(test), [condition], [[start, body].concat(), step]));
 
         let ended = self.counters.split_off(counters);
         if self.uses(Feature::LiveOut, 80) {
@@ -114,7 +133,7 @@ impl Generator {
         }
         let comparison = self.pick(if is_up { &[Lt, Lt, Lt, Lt, Le, Ne] } else { &[Gt, Gt, Gt, Ge, Ge, Ne] });
         let condition = self.convert(tested, compared).compare(comparison, end.cast(compared));
-        Control { condition, step: vec![Statement::new(Kind::Assign(counter), [next])] }
+        Control { condition, start: Vec::new(), step: vec![Statement::new(Kind::Assign(counter), [next])] }
     }
 
     pub(super) fn upper_bound(&mut self, ty: Type) -> Expression {
@@ -152,7 +171,7 @@ impl Generator {
         let next = self.offset(self.read(cursor), element, amount);
         let comparison = self.pick(if is_up { &[Ne, Lt, Le] } else { &[Ne, Gt, Ge] });
         let condition = self.read(cursor).compare(comparison, self.read(end));
-        Control { condition, step: vec![Statement::new(Kind::Assign(cursor), [next])] }
+        Control { condition, start: Vec::new(), step: vec![Statement::new(Kind::Assign(cursor), [next])] }
     }
 
     /// A pointer to walk with: a new one, or one that an earlier or an outer loop moves too.
@@ -192,7 +211,13 @@ impl Generator {
         };
         self.counters.push(counter);
         let update = Statement::new(Kind::Assign(counter), [next]);
-        if self.uses(Feature::Guards, 15) {
+        if self.uses(Feature::Extrema, 20) {
+            // It comes to rest at a limit, where the loop may end.
+            let has_room = self.read(counter).compare(Lt, self.parameter(ty));
+            let exit =
+                Statement::nested(Kind::If, [self.condition(0)], [vec![Statement::new(Kind::Break, [])], vec![]]);
+            Statement::nested(Kind::If, [has_room], [vec![update], vec![exit; self.pick(&[0, 1])]])
+        } else if self.uses(Feature::Guards, 15) {
             Statement::nested(Kind::If, [self.condition(0)], [vec![update], vec![]])
         } else {
             update

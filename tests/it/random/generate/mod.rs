@@ -6,6 +6,8 @@
 mod expressions;
 mod idioms;
 mod loops;
+mod nests;
+mod reach;
 mod statements;
 
 use fastrand::Rng;
@@ -72,6 +74,11 @@ enum Feature {
     PointerComparisons,
     CalleesWithLoops,
     RowPointers,
+    /// Callees that cannot be inlined.
+    Summaries,
+    Chunks,
+    CollapsedNests,
+    FloatIndices,
 }
 
 /// How an array is usually subscripted.
@@ -202,11 +209,13 @@ impl Generator {
             0 => Expression::constant(self.usual, self.rng.i128(2..20)),
             1 => self.invariant(self.usual),
             2..5 => self.parameter(self.usual),
-            _ => {
-                let length = self.declare(self.usual, self.usual, Storage::Argument);
-                self.read(length)
-            }
+            _ => self.new_size(),
         }
+    }
+
+    fn new_size(&mut self) -> Expression {
+        let size = self.declare(self.usual, self.usual, Storage::Argument);
+        self.read(size)
     }
 
     fn result(&mut self) -> Expression {

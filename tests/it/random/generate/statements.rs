@@ -100,7 +100,8 @@ impl Generator {
         let (address, ty) = self.target();
         let value = self.updated(Expression::new(Op::Load, ty, [address.clone()]), 25);
         let store = Statement::new(Kind::Store, [address, value]);
-        if !self.uses(Feature::Callees, 30) {
+        let has_array = self.uses(Feature::Summaries, 15);
+        if !has_array && !self.uses(Feature::Callees, 30) {
             return store;
         }
         let guarded = Statement::nested(Kind::If, [self.condition(0)], [vec![store.clone()], vec![]]);
@@ -109,7 +110,7 @@ impl Generator {
             1 => vec![self.check(), store],
             _ => vec![store],
         };
-        Statement::nested(Kind::Call, [], [body])
+        Statement::nested(Kind::Call { has_array }, [], [body])
     }
 
     /// New data, which so often is a reduction into `old`.
@@ -129,12 +130,18 @@ impl Generator {
         Statement::new(Kind::Bulk(name), [target, source, length])
     }
 
-    /// Exchanges two pointers, as double buffering does.
+    /// Exchanges two pointers, as double buffering does, or lets one choose between both.
     fn swap_arrays(&mut self, block: &mut Vec<Statement>) {
         let pointers = self.arrays.iter().map(|&(array, _)| array);
         if let [first, second, ..] =
             pointers.filter(|&it| !self.variables[it].storage.is_array()).collect::<Vec<_>>()[..]
         {
+            if self.chance(40) {
+                let operands = [self.condition(0), self.read(first), self.read(second)];
+                let chosen = self.local(block, Expression::new(Op::Select, Type::Pointer, operands));
+                self.variables[chosen].element = self.variables[first].element;
+                return self.cursors.push(chosen);
+            }
             let saved = self.local(block, self.read(first));
             block.push(Statement::new(Kind::Assign(first), [self.read(second)]));
             block.push(Statement::new(Kind::Assign(second), [self.read(saved)]));

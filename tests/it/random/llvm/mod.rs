@@ -140,9 +140,15 @@ impl<'a> Printer<'a> {
                 let call = self.external("void", name, &arguments, "");
                 self.body.line(call);
             }
-            (Kind::Call, _) => {
+            (&Kind::Call { has_array }, _) => {
                 let call = self.outline("void", mentioned(&blocks[0]), &statement.assigned(), |callee| {
                     callee.early_return = "ret void";
+                    if has_array {
+                        let array = callee.body.value("alloca [2 x i8]".into());
+                        let index = callee.body.value("and i64 0, 1".into());
+                        let element = callee.body.value(format!("getelementptr i8, ptr {array}, i64 {index}"));
+                        callee.body.line(format!("store i8 0, ptr {element}"));
+                    }
                     callee.block(&blocks[0]);
                     "void".into()
                 });
