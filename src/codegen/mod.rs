@@ -9,7 +9,7 @@ mod storage;
 pub(crate) use self::extents::Extent;
 pub(crate) use self::loops::{LoopUse, Threads};
 pub(crate) use self::storage::Storage;
-use crate::affine::{Conjunction, Linear};
+use crate::affine::Linear;
 use crate::deps::Polyhedra;
 use crate::integer::Expr;
 use crate::isl::{Ast, Result, Schedule, Set, UnionMap, Vocabulary};
@@ -36,7 +36,7 @@ enum Times<'c> {
 
 impl<'g, 'a, 'c> Generator<'g, 'a, 'c> {
     pub fn new(polyhedra: &'g Polyhedra<'a, 'c>, schedule: Option<&'g Schedule<'c>>) -> Result<Self> {
-        let known = simple_facts(polyhedra)?;
+        let known = polyhedra.scop.isl_simple_facts(polyhedra.context)?;
         let by_isl = |schedule: &Schedule<'c>| {
             let (ast, times) = with_vocabulary(polyhedra.scop, |vocabulary| schedule.ast(known.clone(), vocabulary))?;
             Ok((ast, times.into_iter().map(Times::Given).collect()))
@@ -68,14 +68,6 @@ impl<'g, 'a, 'c> Generator<'g, 'a, 'c> {
             )
         })
     }
-}
-
-/// The bounds on single parameters that are not about the limits of types. All else would only slow isl down.
-pub(crate) fn simple_facts<'c>(polyhedra: &Polyhedra<'_, 'c>) -> Result<Set<'c>> {
-    let scop = polyhedra.scop;
-    let mut facts = scop.context.hull().and(&scop.assumptions.0).and(&scop.assumptions.1.hull());
-    facts.retain(|fact| matches!(fact.terms(), [(var, _)] if !scop.solver.is_floor(*var)) && !fact.is_extreme());
-    scop.isl_parameters(polyhedra.context, &Conjunction::default(), &facts.into())
 }
 
 pub(crate) fn with_vocabulary<T>(scop: &Scop, work: impl FnOnce(Vocabulary) -> T) -> T {

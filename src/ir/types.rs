@@ -42,6 +42,24 @@ pub(crate) enum Type {
 }
 
 impl FloatKind {
+    /// The format that a keyword of LLVM stands for.
+    pub fn named(word: &[u8]) -> Option<Self> {
+        let all = [Self::Double, Self::Float, Self::Half, Self::BFloat, Self::X86Fp80, Self::Fp128, Self::PpcFp128];
+        all.into_iter().find(|kind| kind.name().as_bytes() == word)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Half => "half",
+            Self::BFloat => "bfloat",
+            Self::Float => "float",
+            Self::Double => "double",
+            Self::X86Fp80 => "x86_fp80",
+            Self::Fp128 => "fp128",
+            Self::PpcFp128 => "ppc_fp128",
+        }
+    }
+
     /// Whether only one constant of this format has `number` as its nearest `f64`.
     pub fn is_told_by(self, number: f64) -> bool {
         Scalar::Float(self).bits() <= 64 && !number.is_nan()
@@ -97,5 +115,16 @@ impl Type {
             Self::Aggregate { bytes } => Some(bytes),
             Self::Void | Self::Unsized => None,
         }
+    }
+}
+
+/// A type as models name it: as LLVM does, but any pointer is `ptr` and an aggregate is its bytes.
+pub(crate) fn type_name(ty: Type) -> String {
+    match ty {
+        Type::Scalar(Scalar::Int(bits)) => format!("i{bits}"),
+        Type::Scalar(Scalar::Pointer { .. }) => "ptr".into(),
+        Type::Scalar(Scalar::Float(kind)) => kind.name().into(),
+        Type::Vector { lanes, element } => format!("<{lanes} x {}>", type_name(Type::Scalar(element))),
+        _ => format!("[{} x i8]", ty.store_size().unwrap_or(0)),
     }
 }

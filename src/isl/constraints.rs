@@ -77,6 +77,17 @@ pub(crate) struct Constraints {
     pub inequalities: Vec<Vec<i128>>,
 }
 
+impl Constraints {
+    /// Makes the variable in `column` the floor of a row over a divisor.
+    pub(crate) fn define_floor(&mut self, column: usize, dividend: Vec<i128>, divisor: i128) {
+        let mut remainder = dividend;
+        remainder[column] -= divisor;
+        let mut slack: Vec<_> = remainder.iter().map(|entry| -entry).collect();
+        slack[0] += divisor - 1;
+        self.inequalities.extend([remainder, slack]);
+    }
+}
+
 /// A local variable that is the floor of a row, which has only earlier local variables, over a divisor.
 pub(crate) type Floor = (Vec<i128>, i128);
 

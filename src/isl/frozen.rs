@@ -18,11 +18,7 @@ impl Map<'_> {
         let parts = self.clone().into_constraints()?.into_iter().map(|(mut part, floors)| {
             // isl may leave out the constraints that define a floor.
             for ((dividend, divisor), column) in floors.iter().zip(part.width - floors.len()..) {
-                let mut remainder = dividend.clone();
-                remainder[column] -= divisor;
-                let mut slack: Vec<_> = remainder.iter().map(|entry| -entry).collect();
-                slack[0] += divisor - 1;
-                part.inequalities.extend([remainder, slack]);
+                part.define_floor(column, dividend.clone(), *divisor);
             }
             part
         });

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::integer::Precedence;
-use crate::ir::Op;
+use crate::ir::{Op, type_name};
+use crate::scop::Scop;
 use crate::scop::code::{self, Code, Operation, Printer};
-use crate::scop::{Scop, type_name};
 
 /// A small program in SSA form, which one instance of a statement runs.
 #[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]

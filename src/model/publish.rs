@@ -9,10 +9,10 @@ use crate::cfg::Exit;
 use crate::detect::DetectionContext;
 use crate::facts::FunctionFacts;
 use crate::integer::Precedence;
-use crate::ir::BlockId;
+use crate::ir::{BlockId, type_name};
 use crate::normalize::Start;
 use crate::scop::code::{Code, Dialect, Printer};
-use crate::scop::{Provenance, Scop, StatementId, block_name, type_name};
+use crate::scop::{Provenance, Scop, StatementId, block_name};
 
 impl ScopInfo {
     /// `None` if a coefficient overflows as counters are shifted to their first values.

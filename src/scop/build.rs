@@ -8,7 +8,7 @@ use super::code::{Draft, SkippedLoad, Sources, Unresolved};
 use super::dimensions::{Dimensions, Shifts};
 use super::effects::{RawAccess, Target, touches};
 use super::idioms::{self, Selection};
-use super::names::{block_name, identifier, stem, type_name};
+use super::names::{block_name, identifier, stem};
 use super::naming::Naming;
 use super::scalars::Scalars;
 use super::source::{Origins, is_temporary, source_loops};
@@ -18,7 +18,7 @@ use crate::affine::{Conjunction, Linear, Point, Set};
 use crate::cfg;
 use crate::detect::DetectionContext;
 use crate::facts::{FunctionFacts, Location, location};
-use crate::ir::{BlockId, Flags, Type, ValueId};
+use crate::ir::{BlockId, Flags, Type, ValueId, type_name};
 
 /// What only the published view says of a model.
 #[derive(Debug, Default)]

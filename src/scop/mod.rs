@@ -23,7 +23,7 @@ use std::sync::Arc;
 
 pub(crate) use self::build::Provenance;
 pub(crate) use self::idioms::Idioms;
-pub(crate) use self::names::{block_name, type_name};
+pub(crate) use self::names::block_name;
 pub(crate) use self::objects::Tuple;
 pub(crate) use self::source::{Role, Section, SourceLoop, Storage, Variable as SourceVariable};
 pub(crate) use self::tree::Tree;

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::detect::{name_of_load, own_name};
 use crate::facts::FunctionFacts;
-use crate::ir::{BlockId, FloatKind, Op, Scalar, Type, ValueId};
+use crate::ir::{BlockId, Op, ValueId};
 
 const MAX_LENGTH: usize = 32;
 
@@ -84,24 +84,4 @@ pub(crate) fn block_name(facts: &FunctionFacts, block: BlockId) -> String {
 /// Whether compilers give this name to a counter of their own making.
 pub(super) fn is_generated_counter(name: &str) -> bool {
     !name.starts_with(char::is_alphabetic) || ["indvars", "indvar", "iter", "lsr"].contains(&name)
-}
-
-/// As LLVM spells it. An aggregate is its bytes.
-pub(crate) fn type_name(ty: Type) -> String {
-    match ty {
-        Type::Scalar(Scalar::Int(bits)) => format!("i{bits}"),
-        Type::Scalar(Scalar::Pointer { .. }) => "ptr".into(),
-        Type::Scalar(Scalar::Float(kind)) => match kind {
-            FloatKind::Half => "half",
-            FloatKind::BFloat => "bfloat",
-            FloatKind::Float => "float",
-            FloatKind::Double => "double",
-            FloatKind::X86Fp80 => "x86_fp80",
-            FloatKind::Fp128 => "fp128",
-            FloatKind::PpcFp128 => "ppc_fp128",
-        }
-        .into(),
-        Type::Vector { lanes, element } => format!("<{lanes} x {}>", type_name(Type::Scalar(element))),
-        _ => format!("[{} x i8]", ty.store_size().unwrap_or(0)),
-    }
 }

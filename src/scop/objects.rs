@@ -29,6 +29,13 @@ impl Scop {
         names.try_fold(isl::Set::parse(context, text)?, |set, (at, it)| set.with_parameter_name(at, &it.name))
     }
 
+    /// The bounds on single parameters that are not about the limits of types. All else would only slow isl down.
+    pub fn isl_simple_facts<'c>(&self, context: &'c Context) -> Result<isl::Set<'c>> {
+        let mut facts = self.context.hull().and(&self.assumptions.0).and(&self.assumptions.1.hull());
+        facts.retain(|fact| matches!(fact.terms(), [(var, _)] if !self.solver.is_floor(*var)) && !fact.is_extreme());
+        self.isl_parameters(context, &Conjunction::default(), &facts.into())
+    }
+
     /// The values of all the parameters that satisfy `facts` and lie in `cases`.
     pub fn isl_parameters<'c>(&self, context: &'c Context, facts: &Conjunction, cases: &Set) -> Result<isl::Set<'c>> {
         let parts: Vec<_> = cases.disjuncts().iter().map(|case| facts.and(case)).collect();
@@ -171,18 +178,15 @@ impl Scop {
                 form.terms().iter().for_each(|&(var, coefficient)| row[column(var)] += i128::from(coefficient));
                 row
             };
-            let mut inequalities: Vec<_> = when.constraints().iter().map(row).collect();
-            for &floor in &floors {
-                let Variable::Floor(dividend, divisor) = self.variable(floor) else { continue };
-                let mut remainder = row(dividend);
-                remainder[column(floor)] = -i128::from(divisor);
-                let mut slack: Vec<_> = remainder.iter().map(|entry| -entry).collect();
-                slack[0] += i128::from(divisor) - 1;
-                inequalities.extend([remainder, slack]);
-            }
             let mut equalities: Vec<_> = subscripts.iter().map(row).collect();
             equalities.iter_mut().zip(first_output..).for_each(|(row, output)| row[output] -= 1);
-            Constraints { width, equalities, inequalities }
+            let inequalities = when.constraints().iter().map(row).collect();
+            let mut part = Constraints { width, equalities, inequalities };
+            for &floor in &floors {
+                let Variable::Floor(dividend, divisor) = self.variable(floor) else { continue };
+                part.define_floor(column(floor), row(dividend), divisor.into());
+            }
+            part
         };
         Map::from_constraints(context, &shape, parts.map(constraints))
     }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::program::{expanded, stepped, stepped_nests};
+use super::program::{expanded, relaxed_precedences, stepped, stepped_nests};
 use super::{TransformError, TransformOptions, Violation};
 use crate::deps::Polyhedra;
 use crate::isl::{self, Constraints, Context, Frozen};
@@ -36,11 +36,8 @@ impl Checker {
         let context = Context::with_deadline(options.max_isl_operations);
         let scop = expanded(info, &context)?;
         let polyhedra = Polyhedra::new(&scop, &context);
-        let is_relaxed = |reduction: &crate::scop::Reduction| options.reassociate || !reduction.needs_reassociation;
-        let mut lists = vec![Precedences::new(&polyhedra, is_relaxed)?];
-        if scop.accesses.iter().flat_map(|access| &access.reduction).any(is_relaxed) {
-            lists.push(Precedences::new(&polyhedra, |_| false)?);
-        }
+        let mut lists = Vec::from_iter(relaxed_precedences(&polyhedra, options)?);
+        lists.push(Precedences::new(&polyhedra, |_| false)?);
         let freeze = |precedences: &Precedences| {
             let causes = precedences.list.iter().flat_map(|precedence| &precedence.causes);
             causes.map(|(from, to, pairs)| Ok((*from, *to, pairs.frozen()?))).collect::<isl::Result<_>>()

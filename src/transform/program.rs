@@ -11,7 +11,7 @@ use crate::isl::{self, Ast, Context, Dim, Schedule, UnionSet};
 use crate::model::ScopInfo;
 use crate::schedule::{self, Nest, Precedences, Steps};
 use crate::scop::code::{Code, GuardedLoad};
-use crate::scop::{ArrayId, Scop};
+use crate::scop::{ArrayId, Reduction, Scop};
 
 /// Dependences, the search for an order, its check, loops, storage and extents.
 const COSTLY_STEPS: u32 = 6;
@@ -61,6 +61,16 @@ pub(super) fn expanded(info: &ScopInfo, context: &Context) -> isl::Result<Scop> 
     Ok(deps::expand_scalars(&Polyhedra::new(&typed, context))?.0)
 }
 
+/// The precedences that are left if reductions are reordered, unless the options allow that for none of them.
+pub(super) fn relaxed_precedences<'c>(
+    polyhedra: &Polyhedra<'_, 'c>,
+    options: &TransformOptions,
+) -> isl::Result<Option<Precedences<'c>>> {
+    let is_relaxed = |reduction: &Reduction| options.reassociate || !reduction.needs_reassociation;
+    let has_any = polyhedra.scop.accesses.iter().flat_map(|access| &access.reduction).any(is_relaxed);
+    has_any.then(|| Precedences::new(polyhedra, is_relaxed)).transpose()
+}
+
 /// The schedule that some steps give.
 pub(super) fn stepped<'c>(
     polyhedra: &Polyhedra<'_, 'c>,
@@ -92,11 +102,8 @@ impl Program {
             .ok_or_else(|| Refusal::Kept("a model that was saved or edited has no statement bodies".into()))?;
         let polyhedra = Polyhedra::new(&scop, &context);
         let all = Precedences::new(&polyhedra, |_| false)?;
-        let is_relaxed = |reduction: &crate::scop::Reduction| options.reassociate || !reduction.needs_reassociation;
-        let reorders_reductions =
-            *order != Order::Original && scop.accesses.iter().flat_map(|access| &access.reduction).any(is_relaxed);
-        let relaxed = reorders_reductions.then(|| Precedences::new(&polyhedra, is_relaxed)).transpose()?;
-        let precedences = relaxed.as_ref().unwrap_or(&all);
+        let relaxed = if *order == Order::Original { None } else { relaxed_precedences(&polyhedra, options)? };
+        let (precedences, reorders_reductions) = (relaxed.as_ref().unwrap_or(&all), relaxed.is_some());
 
         context.renew_quota();
         let (mut nests, mut remark) = (Vec::new(), None);

@@ -7,9 +7,9 @@ use maud::{Markup, html};
 use rayon::prelude::*;
 use scopkit::{FunctionReport, Location, LoopStatus, Options};
 
+use super::coverage::coverage_bar;
 use super::listing::{Annotation, closing_line, listing};
-use super::notes::{Anchors, note, saved_note};
-use super::overview::coverage_bar;
+use super::notes::{Anchors, address_link, note, saved_note};
 use super::plot::plot;
 use crate::analyze::Extents;
 use crate::batch::{Counts, SourceLoop, Verdict, source_loops};
@@ -41,11 +41,6 @@ pub fn saved_functions(verdicts: &[Verdict]) -> Markup {
             }
         }
     }
-}
-
-/// report.js gives it the address of the function or the loop around it.
-pub(super) fn address_link() -> Markup {
-    html! { a.address title="Link to this place" { "#" } }
 }
 
 fn function(loaded: &Loaded, page: &Page, function: &FunctionReport, options: &Options, open: bool) -> Markup {

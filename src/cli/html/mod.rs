@@ -1,5 +1,6 @@
 //! The report of `batch`: one HTML file that needs no other.
 
+mod coverage;
 mod functions;
 mod listing;
 mod notebook;

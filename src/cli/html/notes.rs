@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use maud::{Markup, html};
 use scopkit::{FunctionReport, LoopStatus};
 
-use super::functions::address_link;
 use crate::batch::{SourceLoop, Verdict};
 use crate::cli::text::{LoopWords, Page, explained_further_in, status_name};
 
@@ -78,4 +77,9 @@ fn frame(anchor: &str, status: LoopStatus, cause: Option<&String>, body: Markup)
 /// A message whose backticks mark code.
 pub fn prose(message: &str) -> Markup {
     html! { @for (index, part) in message.split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } } }
+}
+
+/// report.js gives it the address of the function or the loop around it.
+pub(super) fn address_link() -> Markup {
+    html! { a.address title="Link to this place" { "#" } }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::coverage::{coverage_bar, verdict_counts};
 use super::notes::prose;
 use super::table::table;
 use crate::batch::{Counts, Row, Total};
@@ -86,20 +87,6 @@ fn charts(counts: &Counts) -> Markup {
             }
             section #depths { h2 { (counted(counts.scops, "SCoP")) " by depth" } (bars("affine", depths.collect())) }
             section #reasons { h2 { "Rejected loops by root cause" } (bars("rejected", reasons.collect())) }
-        }
-    }
-}
-
-pub(super) fn verdict_counts(counts: &Counts) -> [(&'static str, usize); 3] {
-    [("affine", counts.affine), ("approximated", counts.approximated), ("rejected", counts.rejected)]
-}
-
-pub(super) fn coverage_bar(counts: &Counts) -> Markup {
-    html! {
-        span.stack {
-            @for (class, loops) in verdict_counts(counts) {
-                @if loops > 0 { span class=(class) style={ "flex:" (loops) } title={ (loops) " " (class) } {} }
-            }
         }
     }
 }

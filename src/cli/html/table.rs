@@ -2,8 +2,8 @@
 
 use maud::{Markup, html};
 
+use super::coverage::{coverage_bar, verdict_counts};
 use super::functions::saved_functions;
-use super::overview::{coverage_bar, verdict_counts};
 use crate::batch::{Counts, Row, Total};
 use crate::cli::columns::{COLUMNS, Figure};
 

@@ -5,10 +5,9 @@ use super::{Exact, ScalarEvolution, Sign, Term};
 use crate::affine::{Interval, Poly, Var};
 use crate::detect::obligation::Obligations;
 use crate::detect::{Cause, Flaw};
-use crate::expression::{Expression, Operator};
+use crate::expression::{Expression, Operator, entry_expression};
 use crate::facts::Effect;
-use crate::ir::{CastOp, Flags, Op, ValueId};
-use crate::normalize::EntryName;
+use crate::ir::{CastOp, Flags, Op, ValueId, type_name};
 
 /// How far the definition of a value before the region is followed.
 pub(super) const MAX_OUTSIDE_DEPTH: u32 = 12;
@@ -72,29 +71,14 @@ impl ScalarEvolution<'_> {
     /// The parameter that stands for just this value, if the input can name it on entry.
     pub(super) fn named(&mut self, id: ValueId) -> Option<Term> {
         let (module, function) = (self.scope.facts.flow.module, self.scope.function);
-        let local = |id: ValueId, ty| Expression::named(ty, format!("%{}", module.spelling(function[id].name)));
         let expression = match function[id].op {
-            Op::Global(global) => {
-                Expression::named("ptr".into(), format!("@{}", module.spelling(module.global(global).name)))
-            }
             Op::Cast(CastOp::IntToPtr) if function[id].block.is_none() => {
                 let address =
                     function.constant(function[id].operands[0]).filter(|&address| (0..1 << 63).contains(&address))?;
                 Expression { ty: "ptr".into(), ..Expression::constant(64, address) }
             }
-            _ => match self.scope.facts.normalized.name_on_entry(id, self.scope.region.start)? {
-                EntryName::Value(holder) if function[holder].ty == function[id].ty => {
-                    local(holder, self.scope.type_name(id))
-                }
-                EntryName::Slot { slot, offset } if self.scope.bits(id) <= 64 => {
-                    let mut address = local(slot, "ptr".into());
-                    if offset != 0 {
-                        address = address.with(Operator::Add, Expression::constant(64, offset.into()));
-                    }
-                    address.unary(Operator::Load, self.scope.type_name(id))
-                }
-                _ => return None,
-            },
+            _ => entry_expression(module, self.scope.facts.normalized, self.scope.region.start, id)
+                .filter(|name| name.op != Operator::Load || self.scope.bits(id) <= 64)?,
         };
         self.parameters.note_name(&expression, id);
         let bounds =
@@ -140,8 +124,10 @@ impl ScalarEvolution<'_> {
         {
             return Err(Flaw::Overwritten.of(id));
         }
-        let expression =
-            self.parameters.address(&self.solver, base, offset).unary(Operator::Load, self.scope.type_name(id));
+        let expression = self
+            .parameters
+            .address(&self.solver, base, offset)
+            .unary(Operator::Load, type_name(self.scope.function[id].ty));
         if expression.size() > MAX_EXPRESSION_SIZE {
             return Err(Flaw::TooComplex.of(id));
         }

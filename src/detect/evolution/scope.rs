@@ -53,10 +53,6 @@ impl<'a> Scope<'a> {
         values.next().filter(|&first| values.all(|other| other == first))
     }
 
-    pub fn type_name(&self, id: ValueId) -> String {
-        if self.function[id].ty.is_pointer() { "ptr".into() } else { format!("i{}", self.bits(id)) }
-    }
-
     /// Whether every run of the region executes the instruction.
     pub fn always_runs(&self, instruction: ValueId) -> bool {
         let first = match self.region.start {

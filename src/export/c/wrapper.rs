@@ -8,10 +8,11 @@ use crate::codegen::{Extent, Generator, Storage};
 use crate::deps::Polyhedra;
 use crate::expression::{Expression, Operator};
 use crate::integer::{Expr, Precedence};
+use crate::ir::type_name;
 use crate::isl::{Error, Result};
 use crate::model::ScopInfo;
 use crate::scop::code::{Code, Dialect, Printer, c_type};
-use crate::scop::{ArrayId, Scop, type_name};
+use crate::scop::{ArrayId, Scop};
 
 fn cannot<T>(why: impl std::fmt::Display) -> Result<T> {
     Err(Error::Invalid(format!("its statements cannot be written as C: {why}")))

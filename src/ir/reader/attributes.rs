@@ -3,7 +3,6 @@
 use super::data_layout::DataLayout;
 use super::literals;
 use super::opcode::Opcode;
-use super::operands::is_constant_keyword;
 use super::shapes::keyword_type;
 use crate::ir::Attributes;
 use crate::ir::cursor::Cursor;
@@ -86,7 +85,7 @@ impl AttributeList {
 fn ends_list(word: &[u8], place: Place<'_>) -> bool {
     match place {
         Place::BeforeType(layout) => keyword_type(word, layout).is_some(),
-        Place::BeforeValue => is_constant_keyword(word) || Opcode::from_word(word).is_some(),
+        Place::BeforeValue => literals::is_constant_keyword(word) || Opcode::from_word(word).is_some(),
         Place::AfterCall => word == b"to" || Opcode::from_word(word).is_some(),
         Place::AfterParameters => matches!(word, b"personality" | b"prefix" | b"prologue"),
         Place::Group => false,

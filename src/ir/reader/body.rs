@@ -4,12 +4,11 @@ use foldhash::{HashMap, HashMapExt, HashSet};
 use smallvec::SmallVec;
 
 use super::attributes::{self, AttributeList, Place};
-use super::link::References;
 use super::literals;
-use super::operands::Leaf;
 use super::outline::Outline;
+use super::recorder::Recorder;
+use super::references::References;
 use super::shapes::{Shape, TypeReader};
-use super::spelling::Recorder;
 use crate::ir::cursor::Cursor;
 use crate::ir::debug::node_items;
 use crate::ir::error::{Parsed, fail};
@@ -48,6 +47,16 @@ pub(super) struct BodyReader<'m> {
 pub(super) enum Local {
     Value(ValueId),
     Block(BlockId),
+}
+
+/// A constant without operands.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Leaf {
+    Int(i64),
+    Float(u64),
+    Global(GlobalId),
+    Zero,
+    Undefined,
 }
 
 /// An operation as the text gives it, before it has a name and a place.

@@ -3,8 +3,8 @@
 use super::attributes::{Linkage, Place};
 use super::body::BodyReader;
 use super::outline::{Entry, EntryKind, Outline, skip_header_token};
+use super::recorder::FunctionText;
 use super::shapes::TypeReader;
-use super::spelling::FunctionText;
 use crate::ir::error::{Parsed, fail};
 use crate::ir::{Function, Global, GlobalId, GlobalKind, Name, Type};
 

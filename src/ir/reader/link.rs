@@ -1,52 +1,14 @@
 //! Ties each use of a local name to its definition, and checks what only the whole function can show.
 
 use super::body::{BodyReader, Local};
+use super::references::{DistantUse, ForwardUse};
 use super::shapes::Described;
 use crate::graph::{Digraph, DominatorTree, NONE};
 use crate::ir::error::{FirstFault, Parsed, fail};
 use crate::ir::{BlockId, Name, Op, Type, ValueId};
 
-/// Set in an operand that is, until the function is linked, an index into [`References::forward`].
+/// Set in an operand that is, until the function is linked, an index into `References::forward`.
 const FORWARD: u32 = 1 << 31;
-
-/// What is left to do once the whole function has been read.
-#[derive(Default)]
-pub(super) struct References {
-    forward: Vec<ForwardUse>,
-    /// Until the function is linked, each successor and each block of a phi is an index into these.
-    labels: Vec<(Name, usize)>,
-    /// The uses whose definitions are not plainly before them in their own block.
-    distant: Vec<DistantUse>,
-    /// Each phi and its offset.
-    pub phis: Vec<(ValueId, usize)>,
-    pub variables: Vec<(Name, u32)>,
-    /// The label that goes with the operand being read, if that is a phi's.
-    pub phi_edge: Option<BlockId>,
-}
-
-struct ForwardUse {
-    name: Name,
-    ty: Option<Type>,
-    offset: usize,
-}
-
-struct DistantUse {
-    value: ValueId,
-    block: BlockId,
-    phi_edge: Option<BlockId>,
-    offset: usize,
-}
-
-impl References {
-    /// With room for a typical function of so many lines.
-    pub fn new(lines: usize) -> Self {
-        Self { labels: Vec::with_capacity(lines / 2), distant: Vec::with_capacity(lines / 2), ..Self::default() }
-    }
-
-    pub fn next_label(&self) -> BlockId {
-        BlockId(self.labels.len() as u32)
-    }
-}
 
 impl BodyReader<'_> {
     /// Reads `%name` as a value, of type `ty` if that is known.

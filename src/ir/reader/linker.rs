@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::attributes::Linkage;
 use super::outline::{EntryKind, Outline};
-use super::{prepared, read_tables};
+use super::tables::{prepared, read_tables};
 use crate::ir::names::plain_name;
 use crate::ir::{Global, GlobalId, GlobalKind, Module, Name, Op, Span};
 

@@ -129,3 +129,10 @@ fn ieee(bits: u128, exponent_bits: u32, fraction_bits: u32) -> f64 {
     };
     if (bits >> (exponent_bits + fraction_bits)) & 1 == 1 { -magnitude } else { magnitude }
 }
+
+/// Whether a word that is no opcode starts a constant.
+pub(super) fn is_constant_keyword(word: &[u8]) -> bool {
+    matches!(word, b"true" | b"false" | b"null" | b"undef" | b"poison" | b"zeroinitializer" | b"splat" | b"none")
+        || matches!(word, b"c" | b"asm" | b"blockaddress" | b"ptrauth" | b"dso_local_equivalent" | b"no_cfi")
+        || matches!(word, [b'u' | b's' | b'f', b'0', b'x', ..])
+}

@@ -2,33 +2,16 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::body::{BodyReader, Draft};
+use super::body::{BodyReader, Draft, Leaf};
+use super::literals;
 use super::opcode::{self, Operation};
-use super::shapes::{Described, Form, Shape};
-use super::{check_nesting, literals};
+use super::shapes::{Described, Form, Shape, check_nesting};
 use crate::ir::error::{Parsed, fail};
 use crate::ir::names::quote;
 use crate::ir::{GlobalId, Name, Op, Scalar, Type, ValueId};
 
 /// A longer `splat` is left opaque, so that a few bytes of text cannot take much memory.
 const MAX_SPLAT_LANES: u32 = 1024;
-
-/// A constant without operands.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Leaf {
-    Int(i64),
-    Float(u64),
-    Global(GlobalId),
-    Zero,
-    Undefined,
-}
-
-/// Whether a word that is no opcode starts a constant.
-pub(super) fn is_constant_keyword(word: &[u8]) -> bool {
-    matches!(word, b"true" | b"false" | b"null" | b"undef" | b"poison" | b"zeroinitializer" | b"splat" | b"none")
-        || matches!(word, b"c" | b"asm" | b"blockaddress" | b"ptrauth" | b"dso_local_equivalent" | b"no_cfi")
-        || matches!(word, [b'u' | b's' | b'f', b'0', b'x', ..])
-}
 
 impl BodyReader<'_> {
     /// Reads a type and a value.

@@ -4,13 +4,14 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
-use super::check_nesting;
 use super::data_layout::DataLayout;
 use crate::ir::cursor::{Cursor, decimal};
 use crate::ir::error::{FirstFault, Parsed, fail};
 use crate::ir::names::{Names, quote};
 use crate::ir::{FloatKind, Name, Scalar, Type};
 
+/// How deep types and constants may nest. The reader recurses on nothing else.
+const MAX_NESTING: u32 = 256;
 /// LLVM's own limit.
 const MAX_INT_BITS: u64 = 1 << 23;
 const MAX_LANES: u64 = 1 << 16;
@@ -311,6 +312,13 @@ impl<'m> TypeReader<'m> {
     }
 }
 
+pub(super) fn check_nesting(depth: u32, offset: usize) -> Parsed<()> {
+    if depth > MAX_NESTING {
+        return fail(offset, format!("this nests too deep: the limit is {MAX_NESTING} levels"));
+    }
+    Ok(())
+}
+
 /// A type too large for a signed offset counts as having no size.
 fn aggregate(bytes: Option<u64>) -> Type {
     bytes.filter(|&bytes| i64::try_from(bytes).is_ok()).map_or(Type::Unsized, |bytes| Type::Aggregate { bytes })
@@ -319,23 +327,17 @@ fn aggregate(bytes: Option<u64>) -> Type {
 /// The type that one word names.
 #[inline]
 pub(super) fn keyword_type(word: &[u8], layout: &DataLayout) -> Option<Shape> {
-    let float = |kind| Type::Scalar(Scalar::Float(kind));
     let ty = match word {
         b"ptr" => layout.pointer(0),
-        b"bfloat" => float(FloatKind::BFloat),
         // Bytes hold what an integer of their width does, and can also be cast to and from pointers.
-        [b'i' | b'b', bits @ ..] => Type::int(decimal(bits).filter(|bits| (1..=MAX_INT_BITS).contains(bits))? as u32),
+        [b'i' | b'b', bits @ ..] if word != b"bfloat" => {
+            Type::int(decimal(bits).filter(|bits| (1..=MAX_INT_BITS).contains(bits))? as u32)
+        }
         b"void" => Type::Void,
-        b"double" => float(FloatKind::Double),
-        b"float" => float(FloatKind::Float),
-        b"half" => float(FloatKind::Half),
-        b"x86_fp80" => float(FloatKind::X86Fp80),
-        b"fp128" => float(FloatKind::Fp128),
-        b"ppc_fp128" => float(FloatKind::PpcFp128),
         b"x86_mmx" => Type::Vector { lanes: 1, element: Scalar::Int(64) },
         b"metadata" => return Some(Shape { ty: Type::Unsized, form: Form::Metadata }),
         b"label" | b"token" | b"x86_amx" | b"target" => Type::Unsized,
-        _ => return None,
+        _ => Type::Scalar(Scalar::Float(FloatKind::named(word)?)),
     };
     Some(ty.into())
 }
@@ -350,15 +352,7 @@ impl fmt::Display for Described {
             Type::Scalar(Scalar::Int(bits)) => write!(out, "i{bits}"),
             Type::Scalar(Scalar::Pointer { address_space: 0, .. }) => write!(out, "ptr"),
             Type::Scalar(Scalar::Pointer { address_space, .. }) => write!(out, "ptr addrspace({address_space})"),
-            Type::Scalar(Scalar::Float(kind)) => out.write_str(match kind {
-                FloatKind::Half => "half",
-                FloatKind::BFloat => "bfloat",
-                FloatKind::Float => "float",
-                FloatKind::Double => "double",
-                FloatKind::X86Fp80 => "x86_fp80",
-                FloatKind::Fp128 => "fp128",
-                FloatKind::PpcFp128 => "ppc_fp128",
-            }),
+            Type::Scalar(Scalar::Float(kind)) => out.write_str(kind.name()),
             Type::Vector { lanes, element } => write!(out, "<{lanes} x {}>", Self(Type::Scalar(element))),
             Type::Aggregate { bytes } => write!(out, "an aggregate of {bytes} bytes"),
             Type::Unsized => write!(out, "a type with no size"),

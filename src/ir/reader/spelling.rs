@@ -5,13 +5,11 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashMap;
-
 use super::globals;
 use super::outline::Outline;
+use super::recorder::{FunctionText, InstructionText};
 use super::shapes::Described;
-use crate::ir::cursor::Cursor;
-use crate::ir::{BlockId, Function, GlobalId, Module, Name, Span, Type, ValueId};
+use crate::ir::{Function, GlobalId, Module, Name, Span, Type, ValueId};
 
 /// The text of a module's functions.
 pub(crate) struct ModuleText<'m> {
@@ -19,36 +17,6 @@ pub(crate) struct ModuleText<'m> {
     outline: Outline<'m>,
     /// Indexed by global.
     functions: Vec<OnceLock<FunctionText>>,
-}
-
-/// Where the parts of one function are written.
-#[derive(Default)]
-pub(crate) struct FunctionText {
-    /// From after `define` up to, and with, the brace that opens the body.
-    pub header: Span,
-    /// The offset of the brace that closes the body.
-    pub end: u32,
-    /// For each block, the offset of its label or, if it has none, of what comes first in it.
-    pub blocks: Vec<u32>,
-    instructions: FxHashMap<ValueId, InstructionText>,
-    constants: FxHashMap<ValueId, Span>,
-    /// The type that is written with one use of a value.
-    types: FxHashMap<ValueId, Span>,
-}
-
-/// Where the parts of one instruction are written. Each list is in the order of the text.
-#[derive(Default)]
-pub(crate) struct InstructionText {
-    /// From the name of its result to the end of its metadata.
-    pub whole: Span,
-    /// From its opcode to the end of its alignment.
-    pub operation: Span,
-    /// Each piece of metadata, such as `!tbaa !5`.
-    pub attachments: Vec<Span>,
-    /// Each `%name` of a value, with that value.
-    pub locals: Vec<(Span, ValueId)>,
-    /// Each `%name` of a successor or of a phi's predecessor, with that block.
-    pub labels: Vec<(Span, BlockId)>,
 }
 
 impl<'m> ModuleText<'m> {
@@ -96,37 +64,5 @@ impl Type {
     /// How LLVM writes a scalar or a vector. Any pointer is `ptr`, which LLVM 15 and later take beside typed pointers.
     pub fn spelling(self) -> Option<String> {
         matches!(self, Self::Void | Self::Scalar(_) | Self::Vector { .. }).then(|| Described(self).to_string())
-    }
-}
-
-/// Takes notes while a function is read again.
-#[derive(Default)]
-pub(super) struct Recorder {
-    pub text: FunctionText,
-    /// The instruction being read.
-    pub current: InstructionText,
-    /// The type that was read last, outside any constant.
-    pub last_type: Span,
-    pub typed_uses: Vec<(ValueId, Span)>,
-}
-
-impl Recorder {
-    pub fn constant(&mut self, value: ValueId, span: Span) {
-        self.text.constants.entry(value).or_insert(span);
-    }
-
-    /// Ends the statement that began at `start`, and is the instruction `id` unless it is a debug record.
-    pub fn finish_statement(&mut self, id: Option<ValueId>, start: usize, cursor: &Cursor<'_>) {
-        let instruction = InstructionText { whole: cursor.since(start), ..std::mem::take(&mut self.current) };
-        self.text.instructions.extend(id.map(|id| (id, instruction)));
-    }
-
-    /// Replaces what stood for forward references by what they turned out to be.
-    pub fn link(&mut self, value: impl Fn(ValueId) -> ValueId, block: impl Fn(BlockId) -> BlockId) {
-        for instruction in self.text.instructions.values_mut() {
-            instruction.locals.iter_mut().for_each(|(_, local)| *local = value(*local));
-            instruction.labels.iter_mut().for_each(|(_, label)| *label = block(*label));
-        }
-        self.text.types.extend(self.typed_uses.drain(..).map(|(used, span)| (value(used), span)));
     }
 }

@@ -55,8 +55,10 @@ impl Unit {
         let (scop, loops) = (polyhedra.scop, polyhedra.scop[statements[0]].loops.clone());
         let mut trips = vec![1.0_f64; loops.len()];
         for &id in statements {
-            let instances =
-                polyhedra.domain(id)?.intersect_params(crate::codegen::simple_facts(polyhedra)?)?.remove_divs()?;
+            let instances = polyhedra
+                .domain(id)?
+                .intersect_params(polyhedra.scop.isl_simple_facts(polyhedra.context)?)?
+                .remove_divs()?;
             for (level, trips) in trips.iter_mut().enumerate() {
                 let number = |bound: Val| bound.to_i128().ok();
                 let ends = number(instances.clone().dim_min(level)?).zip(number(instances.clone().dim_max(level)?));

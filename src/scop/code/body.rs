@@ -5,10 +5,11 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::{Block, Body, Input, Node, NodeId, Operation, entry_expression};
+use super::{Block, Body, Input, Node, NodeId, Operation};
 use crate::affine::{Linear, VarKind};
 use crate::cfg::Edge;
 use crate::detect::{DetectionContext, source_name};
+use crate::expression::entry_expression;
 use crate::facts::{Effect, callee_name};
 use crate::integer::Expr;
 use crate::ir::{BlockId, Flags, Function, Op, Type, ValueId};

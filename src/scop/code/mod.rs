@@ -5,7 +5,6 @@
 
 mod body;
 mod closed;
-mod entry;
 mod exits;
 mod formulas;
 mod operations;
@@ -17,7 +16,6 @@ use smallvec::SmallVec;
 
 pub(super) use self::body::{Sources, Unresolved};
 pub(super) use self::closed::{Draft, SkippedLoad};
-pub(crate) use self::entry::entry_expression;
 pub(crate) use self::text::{Dialect, Printer, c_type};
 use super::{AccessId, ArrayId, LoopId};
 use crate::affine::Set;

@@ -8,12 +8,13 @@ use super::entry::Evaluated;
 use super::integers::{Integer, width};
 use super::metadata::Metadata;
 use super::seams::{NewCode, Seam, Seams};
+use crate::expression::entry_expression;
 use crate::integer::{Expr, Function, Symbol};
 use crate::ir::{Op, ValueId};
 use crate::isl::{Ast, For};
 use crate::normalize::{Normalized, Start};
 use crate::schedule::UNROLL;
-use crate::scop::code::{Code, Operation, entry_expression};
+use crate::scop::code::{Code, Operation};
 use crate::scop::{ArrayId, Scop};
 use crate::transform::program::Program;
 

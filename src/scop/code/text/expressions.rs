@@ -5,10 +5,10 @@ use std::fmt::Write;
 use super::{Printer, Writer};
 use crate::integer::Precedence::{self, And, Bits, Choice, Comparison, Or, Prefix, Primary, Product, Sum};
 use crate::integer::{Expr, write_number};
-use crate::ir::{BinaryOp, CastOp, Flags, FloatKind, FloatOp, Op, Predicate, Scalar, Type};
+use crate::ir::{BinaryOp, CastOp, Flags, FloatKind, FloatOp, Op, Predicate, Scalar, Type, type_name};
 use crate::scop::code::operations::family;
 use crate::scop::code::{Node, NodeId, Operation};
-use crate::scop::names::{identifier, type_name};
+use crate::scop::names::identifier;
 
 /// C's types, by LLVM's names for them.
 const TYPES: [(&str, &str); 12] = [

@@ -6,9 +6,8 @@ use std::ops::Range;
 use super::{Dialect, Writer};
 use crate::affine::Linear;
 use crate::integer::{Expr, Precedence};
-use crate::ir::{Op, Type};
+use crate::ir::{Op, Type, type_name};
 use crate::scop::code::{NodeId, Operation};
-use crate::scop::names::type_name;
 use crate::scop::{AccessId, ArrayId};
 
 /// A part of an address: so many bytes times a node or a closed form, or times 1.

@@ -1,9 +1,11 @@
 //! Expressions over the input's values, which give parameters, bases and strides their meaning.
 
+mod entry;
 mod formula;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::entry::entry_expression;
 use crate::ir::BinaryOp;
 
 /// A computation on entry to a SCoP, in LLVM's wrapping arithmetic.
@@ -139,12 +141,12 @@ impl Expression {
         self.resized(bits, Operator::ZExt)
     }
 
-    /// The number of nodes.
     /// Whether this or any part of it passes `test`.
     pub(crate) fn has(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self) || self.args.iter().any(|operand| operand.has(test))
     }
 
+    /// The number of nodes.
     pub(crate) fn size(&self) -> usize {
         1 + self.args.iter().map(Self::size).sum::<usize>()
     }

@@ -1,9 +1,8 @@
 //! Names, on entry to a SCoP, the values from before it.
 
-use crate::expression::{Expression, Operator};
-use crate::ir::{Module, Op, ValueId};
+use super::{Expression, Operator};
+use crate::ir::{Module, Op, ValueId, type_name};
 use crate::normalize::{EntryName, Normalized, Start};
-use crate::scop::names::type_name;
 
 /// What the input program can evaluate at `start` to get a value of the working copy.
 pub(crate) fn entry_expression(
