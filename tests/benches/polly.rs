@@ -1,15 +1,18 @@
 //! scopkit beside LLVM's Polly, by wall clock, CPU time and peak memory: `cargo bench --bench polly -- PATH..`.
 
+#[path = "support/corpus.rs"]
+mod corpus;
 #[path = "support/cost.rs"]
 mod cost;
 
+use std::error::Error;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::time::Instant;
 
 use clap::Parser;
 use rayon::prelude::*;
-use walkdir::WalkDir;
 
 use self::cost::{Cost, measure, median};
 
@@ -20,12 +23,10 @@ const DEPENDENCES: [&str; 2] = ["-passes=polly-custom<deps>", "-polly-print-deps
 
 #[derive(Parser)]
 struct Args {
-    /// A `.ll` file goes to `scopkit model` and to `opt`. A folder goes to `scopkit batch`, and to one `opt` for each
-    /// of its `.ll` files, as many at a time as there are cores
+    /// Files or folders of source or IR. Source is compiled first, with -O1. All modules of a folder go to one scopkit,
+    /// and each to an `opt` of its own, as many at a time as there are cores
+    #[arg(default_values = corpus::LIBRARIES)]
     paths: Vec<PathBuf>,
-    /// Both also compute and print dependences, scopkit with `deps`
-    #[arg(long)]
-    deps: bool,
     /// An `opt` that has Polly built in, from LLVM 22 or later
     #[arg(long, default_value = "opt-22")]
     opt: String,
@@ -39,9 +40,6 @@ struct Args {
 
 fn main() -> ExitCode {
     let args = Args::parse();
-    if args.paths.is_empty() {
-        println!("Name the IR to measure: cargo bench --bench polly -- PATH..");
-    }
     match args.paths.iter().try_for_each(|path| compare(path, &args)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(why) => {
@@ -51,15 +49,21 @@ fn main() -> ExitCode {
     }
 }
 
-fn compare(path: &Path, args: &Args) -> Result<(), String> {
-    let entries = WalkDir::new(path).into_iter().collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())?;
-    let files: Vec<_> =
-        entries.iter().map(walkdir::DirEntry::path).filter(|file| file.extension() == Some("ll".as_ref())).collect();
+fn compare(path: &Path, args: &Args) -> Result<(), Box<dyn Error>> {
+    let (folder, mut files) = (tempfile::tempdir()?, Vec::new());
+    for loaded in corpus::modules(path, 1)? {
+        let file = folder.path().join(format!("{}.ll", files.len()));
+        fs::write(&file, loaded.module.text())?;
+        files.push(file);
+    }
+    println!("{} (modules: {})", path.display(), files.len());
+    [("model", MODELS), ("deps", DEPENDENCES)]
+        .into_iter()
+        .try_for_each(|(name, passes)| race(&files, name, passes, args))
+}
+
+fn race(files: &[PathBuf], subcommand: &str, passes: [&str; 2], args: &Args) -> Result<(), Box<dyn Error>> {
     let (mut polly, mut scopkit) = (Vec::new(), Vec::new());
-    let (passes, subcommand) = match args.deps {
-        true => (DEPENDENCES, "deps"),
-        false => (MODELS, if path.is_dir() { "batch" } else { "model" }),
-    };
     for _ in 0..args.rounds {
         let start = Instant::now();
         let each = files
@@ -68,18 +72,20 @@ fn compare(path: &Path, args: &Args) -> Result<(), String> {
             .map(|file| measure(Command::new(&args.opt).args(passes).args(POLLY).arg(file)));
         polly.push(together(&each.collect::<Result<Vec<_>, _>>()?, start));
         scopkit.push(measure(
-            Command::new(env!("CARGO_BIN_EXE_scopkit")).args([subcommand, "--format", "json"]).args(&files),
+            Command::new(env!("CARGO_BIN_EXE_scopkit")).args([subcommand, "--format", "json"]).args(files),
         )?);
     }
     let (polly, scopkit) = (median(&polly), median(&scopkit));
     if polly.failures == files.len() {
-        return Err(format!("{} took no .ll file in {}", args.opt, path.display()));
+        return Err(format!("{} took no module", args.opt).into());
     }
-    println!("{} (modules: {}; Polly fails on {})", path.display(), files.len(), polly.failures);
+    if polly.failures > 0 {
+        println!("  Polly fails on {}", polly.failures);
+    }
     if scopkit.failures > 0 {
         println!("  scopkit fails on some");
     }
-    println!("  {:12}{:>12}{:>12}{:>9}", "", "Polly", "scopkit", "ratio");
+    println!("  {:12}{:>12}{:>12}{:>9}", subcommand, "Polly", "scopkit", "ratio");
     for (label, theirs, ours) in [
         ("wall, s", polly.wall, scopkit.wall),
         ("CPU, s", polly.cpu, scopkit.cpu),
