@@ -8,6 +8,7 @@ use crate::scop::{ArrayId, LoopId, Scop};
 
 /// A bound from here on says only that a value is not near the limits of its type.
 const REMOTE_BITS: u32 = 30;
+const LONGEST_FORMULA: usize = 40;
 
 /// The binary logarithm of a formula's largest number, if that is remote.
 pub(crate) fn remoteness(formula: &str) -> Option<u32> {
@@ -18,22 +19,35 @@ pub(crate) fn remoteness(formula: &str) -> Option<u32> {
 /// The assumptions of a model: each as a formula if that would mean something to the source's author, or else by its
 /// purpose.
 pub(super) fn of_model(info: &ScopInfo) -> Vec<String> {
-    let is_number = |word: &str| !word.is_empty() && word.bytes().all(|it| it.is_ascii_digit());
-    // Values that derive from one variable are told apart by a suffix.
-    let is_derived = |word: &str| word.rsplit_once('_').is_some_and(|(_, suffix)| is_number(suffix));
     let mut conditions = Vec::new();
     for Assumption { condition, reason, .. } in &info.assumed_because {
-        let mut words = condition.split(|it: char| !it.is_ascii_alphanumeric() && it != '_');
         let text = match remoteness(condition).is_some() {
             true => "no index overflows".into(),
-            false if words.any(is_derived) => reason.clone(),
-            false => format!("`{condition}`"),
+            false => in_source_terms(info, condition).map_or_else(|| reason.clone(), |formula| format!("`{formula}`")),
         };
         conditions.extend((!conditions.contains(&text)).then_some(text));
     }
     let mut accesses = info.statements.iter().flat_map(|statement| &statement.accesses);
     conditions.extend(accesses.any(|it| it.assumed_within_rows).then(|| "subscripts stay within their bounds".into()));
     conditions
+}
+
+/// A condition with each parameter's formula for its name, unless one of them would tell the reader nothing.
+fn in_source_terms(info: &ScopInfo, condition: &str) -> Option<String> {
+    let is_separator = |letter: char| !letter.is_ascii_alphanumeric() && letter != '_';
+    let spell = |piece: &str| {
+        let word = piece.trim_end_matches(is_separator);
+        let rest = &piece[word.len()..];
+        match info.parameters.iter().find(|it| it.name == word).and_then(|it| it.text.as_deref()) {
+            Some(text) if text.len() > LONGEST_FORMULA || text.contains('…') => None,
+            Some(text) if text.split(' ').any(|part| part.chars().all(is_separator)) => Some(format!("({text}){rest}")),
+            Some(text) => Some(format!("{text}{rest}")),
+            // Values that derive from one variable are told apart by a number.
+            None if word.rsplit_once('_').is_some_and(|(_, suffix)| suffix.parse::<u32>().is_ok()) => None,
+            None => Some(piece.to_owned()),
+        }
+    };
+    condition.split_inclusive(is_separator).map(spell).collect()
 }
 
 /// The overlaps that a loop's verdict rules out. For the sake of one short sentence it may rule out more.

@@ -30,7 +30,7 @@ pub(crate) fn source_name(facts: &FunctionFacts, id: ValueId) -> String {
     if let Op::Global(global) = value.op {
         return module.source_name(global);
     }
-    facts.normalized.variable_name(id).unwrap_or_else(|| match value.name {
+    facts.normalized.variable_name(id).or_else(|| facts.range_counter(id)).unwrap_or_else(|| match value.name {
         Name::Text(_) => module.plain_name(value.name).into(),
         Name::None | Name::Number(_) => String::new(),
     })
@@ -55,12 +55,17 @@ pub(crate) fn own_name(facts: &FunctionFacts, id: ValueId) -> Option<String> {
 
 /// A value as an expression, down to named variables.
 pub(super) fn describe(facts: &FunctionFacts, id: ValueId) -> String {
-    briefly(|depth| Describer { facts, root: id }.bare(id, depth))
+    briefly(|depth| Describer { facts, root: Some(id) }.bare(id, depth))
+}
+
+/// A value as a part of a formula: its variable, or else an expression, in brackets if that is an operation.
+pub(crate) fn describe_operand(facts: &FunctionFacts, id: ValueId) -> String {
+    briefly(|depth| Describer { facts, root: None }.operand(id, depth))
 }
 
 /// The place that a pointer leads to, such as `A[i][j]` or `*p`.
 pub(super) fn describe_place(facts: &FunctionFacts, pointer: ValueId) -> String {
-    briefly(|depth| Describer { facts, root: pointer }.place(pointer, depth))
+    briefly(|depth| Describer { facts, root: Some(pointer) }.place(pointer, depth))
 }
 
 fn briefly(spell: impl Fn(u32) -> String) -> String {
@@ -70,14 +75,18 @@ fn briefly(spell: impl Fn(u32) -> String) -> String {
 struct Describer<'a> {
     facts: &'a FunctionFacts<'a>,
     /// What is being described, which is spelled out even if it has a name.
-    root: ValueId,
+    root: Option<ValueId>,
 }
 
 impl Describer<'_> {
     /// Where variables have debug information, any other name of an instruction is the compiler's.
     fn name(&self, id: ValueId) -> String {
         let (facts, function) = (self.facts, self.facts.flow.function);
-        let is_label = || function[id].block.is_some() && facts.normalized.variable_name(id).is_none();
+        let is_label = || {
+            function[id].block.is_some()
+                && facts.normalized.variable_name(id).is_none()
+                && facts.range_counter(id).is_none()
+        };
         match own_name(facts, id).filter(|_| function.variables.is_empty() || !is_label()) {
             Some(name) => name,
             // Without debug information, the IR is what the user reads.
@@ -104,7 +113,7 @@ impl Describer<'_> {
         let value = &function[id];
         // A constant is spelled at any depth.
         let depth = depth.max(function.constant(id).is_some().into());
-        let is_variable = id != self.root && self.facts.normalized.variable_name(id).is_some();
+        let is_variable = Some(id) != self.root && self.facts.normalized.variable_name(id).is_some();
         let Some(depth) = depth.checked_sub(1).filter(|_| !is_variable || function.constant(id).is_some()) else {
             return self.name(id);
         };
@@ -142,12 +151,12 @@ impl Describer<'_> {
                 let (module, arguments) = (self.facts.flow.module, function.arguments(id).iter());
                 let arguments: Vec<_> = arguments.map(|&argument| self.bare(argument, depth.min(2))).collect();
                 let name = module.plain_name(module.global(callee).name);
-                let intrinsic = name.strip_prefix("llvm.").and_then(|name| name.split('.').next());
-                format!(
-                    "{}({})",
-                    intrinsic.map_or_else(|| module.source_name(callee), String::from),
-                    arguments.join(", ")
-                )
+                let intrinsic = name.strip_prefix("llvm.").map(|name| {
+                    let is_type =
+                        |part: &&str| part.get(1..).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+                    name.split('.').take_while(|part| !is_type(part)).collect::<Vec<_>>().join("_")
+                });
+                format!("{}({})", intrinsic.unwrap_or_else(|| module.source_name(callee)), arguments.join(", "))
             }
             _ => self.name(id),
         }

@@ -25,7 +25,7 @@ pub(super) struct Place {
 }
 
 /// The path, with a dot before each member, of the variable that a load reads. An element of an array has none.
-pub(super) fn path_of_load(facts: &FunctionFacts, load: ValueId) -> Option<String> {
+pub(crate) fn path_of_load(facts: &FunctionFacts, load: ValueId) -> Option<String> {
     let place = loaded_place(facts, load).filter(|place| place.is_fixed)?;
     Some(place.text.trim_start_matches('*').replace("->", ".").replace('%', "."))
 }

@@ -131,7 +131,10 @@ impl DetectionContext<'_> {
             self.recomputable.contains(&it)
                 && function[it].block.is_some_and(|at| self.closed_form(it, (at, at)).is_some())
         });
-        named.into_iter().chain(function.phis(facts.flow.loops.header(id))).find_map(|phi| {
+        let mut phis: Vec<_> = function.phis(facts.flow.loops.header(id)).collect();
+        // Rust's ranges leave a second phi that is one step ahead.
+        phis.sort_by_key(|&phi| facts.range_counter(phi).is_none());
+        named.into_iter().chain(phis).find_map(|phi| {
             let term = (self.recomputable.contains(&phi) && function[phi].ty.int_bits().is_some())
                 .then(|| self.evolution.term(phi))?;
             let (first, solver) = (term.only()? - &counter, &self.evolution.solver);

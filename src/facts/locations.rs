@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::FunctionFacts;
 use crate::cfg::LoopId;
-use crate::ir::{Module, SourceLanguage};
+use crate::ir::{Module, Op, SourceLanguage, ValueId};
 
 /// A place in the program's source, from debug information.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -51,6 +51,18 @@ impl FunctionFacts<'_> {
         let header = self.flow.loops.header(self.innermost_strip(id));
         let of_header = function[header].instructions.iter().filter_map(|&id| function[id].debug);
         self.loop_start(id).into_iter().chain(of_header).find(|&node| location(module, Some(node)).is_some())
+    }
+
+    /// The name of Rust's `i` in `for i in a..b`, if a phi is the start of that range. An optimiser often leaves `i`
+    /// itself without a value.
+    pub fn range_counter(&self, phi: ValueId) -> Option<String> {
+        let (module, function) = (self.flow.module, self.flow.function);
+        let value = Some(&function[phi]).filter(|it| function.debug.is_some() && matches!(it.op, Op::Phi(_)))?;
+        let label = module.plain_name(value.name);
+        let is_start =
+            label.strip_prefix("iter")?.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(".sroa.0.");
+        let id = self.flow.loops.headed_by(value.block?).filter(|_| is_start)?;
+        module.variable_name(module.range_variable(module.user_frame(self.loop_node(id)?))?)
     }
 
     pub fn loop_location(&self, id: LoopId) -> Option<Location> {

@@ -94,6 +94,25 @@ impl Module {
         self.field(variable, "declaration").is_none().then_some(variable)
     }
 
+    /// The variable of Rust's `for` over a range at a location, if its line has just one such loop. rustc declares it
+    /// in a scope inside that of the iterator, which starts at the same place.
+    pub(crate) fn range_variable(&self, location: u32) -> Option<u32> {
+        let (line, retained) =
+            (self.source_line(location)?, self.node_field(self.subprogram(location)?, "retainedNodes")?);
+        let nodes = self.items(retained).filter_map(|mut item| item.node());
+        let on_line: Vec<_> = nodes.filter(|&variable| self.source_line(variable) == Some(line)).collect();
+        let mut iterators = on_line.iter().filter(|&&it| self.variable_name(it).is_some_and(|name| name == "iter"));
+        let iterator = *iterators.next().filter(|_| iterators.next().is_none())?;
+        self.variable_name(self.variable_type(iterator)?).filter(|ty| ty.starts_with("Range<"))?;
+        let outer = self.node_field(iterator, "scope")?;
+        on_line.into_iter().find(|&variable| {
+            self.node_field(variable, "scope").is_some_and(|inner| {
+                self.node_field(inner, "scope") == Some(outer)
+                    && self.source_location(inner) == self.source_location(outer)
+            })
+        })
+    }
+
     /// Whether the unit of a `DISubprogram` has more than line tables.
     pub(crate) fn describes_variables(&self, subprogram: u32) -> bool {
         let unit = self.field(subprogram, "unit").and_then(|mut it| it.node());

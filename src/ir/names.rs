@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::{GlobalId, Module, Name, Span};
+use super::{GlobalId, Module, Name, SourceLanguage, Span};
 
 impl Module {
     /// A name without its sigil, quotes and escapes.
@@ -27,7 +27,11 @@ impl Module {
         match &*self.plain_name(self.global(id).name) {
             // flang gives every main program this name.
             "_QQmain" => Some(self.variable_name(self.body(id)?.debug?)?.to_lowercase()),
-            name => demangle(name),
+            name => demangle(name).or_else(|| {
+                // It appends `_` to the name of a procedure outside any module.
+                let (plain, body) = (name.strip_suffix('_')?, self.body(id)?);
+                (self.language(body) == SourceLanguage::Fortran).then(|| plain.into())
+            }),
         }
     }
 }

@@ -69,7 +69,12 @@ impl<'a> Importer<'a> {
         let mut scop = Scop::empty();
         for (parameter, index) in info.parameters.iter().zip(0..) {
             let var = scop.solver.var(VarKind::Parameter(index), 0, Interval::default());
-            scop.parameters.push(scop::Parameter { name: parameter.name.clone(), var, value: parameter.value.clone() });
+            scop.parameters.push(scop::Parameter {
+                name: parameter.name.clone(),
+                var,
+                value: parameter.value.clone(),
+                text: parameter.text.clone(),
+            });
         }
         scop.arrays.extend(info.arrays.iter().map(|array| scop::Array {
             name: array.name.clone(),

@@ -66,6 +66,7 @@ impl Publisher<'_> {
                 .map(|it| Parameter {
                     name: it.name.clone(),
                     value: it.value.clone(),
+                    text: it.text.clone(),
                     safe_if: self.safe_if(&it.value),
                 })
                 .collect(),

@@ -70,6 +70,9 @@ pub struct Parameter {
     pub name: String,
     /// Its value on entry.
     pub value: Expression,
+    /// `value` in the source's terms, for reading. Present if there is debug information and `name` does not say as much.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
     /// Present if `value` may not be evaluated in every run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub safe_if: Option<SafeIf>,

@@ -148,7 +148,8 @@ impl<'m> Normalized<'m> {
         let module = self.module;
         let is_telling = |&variable: &u32| {
             let is_receiver = || module.variable_name(variable).is_some_and(|name| name == "this" || name == "self");
-            module.subprogram(variable) == self.input.debug || !(is_receiver() || module.is_in_library(variable))
+            (module.subprogram(variable) == self.input.debug || !(is_receiver() || module.is_in_library(variable)))
+                && !module.variable_name(variable).is_some_and(|name| is_of_range_for(&name))
         };
         match &self.names {
             Some(names) => names.debug_variables(value).find(is_telling),
@@ -167,7 +168,8 @@ impl<'m> Normalized<'m> {
             let name @ Name::Text(_) = self.function[slot].name else { return None };
             let spelling = self.module.spelling(name);
             let spelling = spelling.trim_matches('"');
-            Some(spelling.strip_suffix(".addr").unwrap_or(spelling).to_owned()).filter(|name| !is_made_up(name))
+            Some(spelling.strip_suffix(".addr").unwrap_or(spelling).to_owned())
+                .filter(|name| !is_made_up(name) && !(self.input.debug.is_some() && is_of_range_for(name)))
         })?;
         Some(if offset == 0 { name } else { format!("{name}.{offset}") })
     }
@@ -176,4 +178,9 @@ impl<'m> Normalized<'m> {
 /// Whether clang made a variable for a bound of an OpenMP loop, whose name hides the source's.
 fn is_made_up(variable: &str) -> bool {
     variable.starts_with(".capture_expr.")
+}
+
+/// Whether clang made a variable for a range-based `for`, such as `__begin1`, whose name hides the container's.
+fn is_of_range_for(variable: &str) -> bool {
+    ["__range", "__begin", "__end"].contains(&variable.trim_end_matches(|c: char| c.is_ascii_digit()))
 }

@@ -8,7 +8,7 @@ use super::code::{Draft, SkippedLoad, Sources, Unresolved};
 use super::dimensions::{Dimensions, Shifts};
 use super::effects::{RawAccess, Target, touches};
 use super::idioms::{self, Selection};
-use super::names::{block_name, identifier, stem};
+use super::names::{block_name, identifier, is_member, stem};
 use super::naming::Naming;
 use super::scalars::Scalars;
 use super::source::{Origins, is_temporary, source_loops};
@@ -113,8 +113,12 @@ impl<'c> Builder<'c> {
         let (parameters, solver) = (&self.context.evolution.parameters, &self.context.evolution.solver);
         let (shapes, shape) = (&self.context.arrays, &self.context.arrays[index]);
         let root = std::iter::successors(Some(shape), |rows| Some(&shapes[rows.pointers?])).last().unwrap_or(shape);
-        let source = parameters.get(root.base).map(|base| stem(self.facts, base.source)).unwrap_or_default();
-        let suffix = if shapes.iter().any(|rows| rows.pointers == Some(index)) { "_rows" } else { "" };
+        let source = parameters.get(root.base).map(|base| self.naming.stem(base.source)).unwrap_or_default();
+        let suffix = match shapes.iter().any(|rows| rows.pointers == Some(index)) {
+            true => "_rows",
+            false if self.naming.holds_namesake(index, &source) => "_in_memory",
+            false => "",
+        };
         let array = Array {
             name: self.naming.names.fresh(&(identifier(&source, "A") + suffix)),
             rank: self.context.rank(index),
@@ -157,8 +161,9 @@ impl<'c> Builder<'c> {
             let source =
                 values.iter().map(|&value| stem(self.facts, value)).find(|name| !name.is_empty()).unwrap_or_default();
             let ty = self.facts.flow.function[values[0]].ty;
+            let is_copy = !source.is_empty() && values.iter().all(|&value| is_member(self.facts, value));
             self.scop.arrays.push(Array {
-                name: self.naming.names.fresh(&identifier(&source, "t")),
+                name: self.naming.names.fresh_or(&identifier(&source, "t"), if is_copy { "_value" } else { "" }),
                 rank: 0,
                 element_size: ty.store_size().unwrap_or(0),
                 element_type: type_name(ty),

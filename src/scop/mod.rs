@@ -4,6 +4,7 @@
 mod assignments;
 mod build;
 pub mod code;
+mod definitions;
 mod dimensions;
 mod effects;
 mod guards;
@@ -78,6 +79,8 @@ pub(crate) struct Parameter {
     pub name: String,
     pub var: Var,
     pub value: Expression,
+    /// `value` in the source's terms, for reading.
+    pub text: Option<String>,
 }
 
 /// An array, or an SSA value that passes between statements.

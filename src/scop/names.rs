@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::detect::{name_of_load, own_name};
+use crate::detect::{name_of_load, own_name, path_of_load};
 use crate::facts::FunctionFacts;
-use crate::ir::{BlockId, Op, ValueId};
+use crate::ir::{BlockId, Op, SourceLanguage, ValueId};
 
 const MAX_LENGTH: usize = 32;
 
@@ -33,6 +33,11 @@ impl Names {
         name
     }
 
+    /// As [`Self::fresh`], but a name that is taken gets a suffix that tells what this is, before it gets a number.
+    pub fn fresh_or(&mut self, wanted: &str, suffix: &str) -> String {
+        if self.taken.contains_key(wanted) { self.fresh(&format!("{wanted}{suffix}")) } else { self.fresh(wanted) }
+    }
+
     pub fn reserve(&mut self, name: &str) {
         self.taken.entry(name.to_owned()).or_default();
     }
@@ -52,18 +57,30 @@ pub(super) fn identifier(text: &str, fallback: &str) -> String {
     name
 }
 
-/// A value's name less the suffixes that passes add. One with no name takes that of what it is loaded or cast from.
-pub(super) fn stem(facts: &FunctionFacts, id: ValueId) -> String {
+/// The value that another is named after, and that name: itself, or else what it is loaded or cast from.
+fn namesake(facts: &FunctionFacts, id: ValueId) -> Option<(ValueId, String)> {
     let function = facts.flow.function;
     let from = |&id: &ValueId| {
         matches!(function[id].op, Op::Load | Op::Cast(_) | Op::Gep(_) | Op::Freeze).then(|| function[id].operands[0])
     };
-    let name = |id: ValueId| {
-        let is_member =
-            function.debug.is_some() && function[id].op == Op::Load && facts.normalized.variable_name(id).is_none();
-        is_member.then(|| name_of_load(facts, id)).flatten().or_else(|| own_name(facts, id))
-    };
-    let stem = std::iter::successors(Some(id), from).take(5).find_map(name).unwrap_or_default();
+    let name = |id| is_member(facts, id).then(|| name_of_load(facts, id)).flatten().or_else(|| own_name(facts, id));
+    std::iter::successors(Some(id), from).take(5).find_map(|id| Some((id, name(id)?)))
+}
+
+/// Whether a value is a load that no variable holds, so that debug information names it after its place.
+pub(super) fn is_member(facts: &FunctionFacts, id: ValueId) -> bool {
+    let function = facts.flow.function;
+    function.debug.is_some() && function[id].op == Op::Load && facts.normalized.variable_name(id).is_none()
+}
+
+/// The whole path, such as `grid.size.x`, of the member that a value is named after.
+pub(super) fn member_path(facts: &FunctionFacts, id: ValueId) -> Option<String> {
+    path_of_load(facts, namesake(facts, id).map(|(id, _)| id).filter(|&id| is_member(facts, id))?)
+}
+
+/// A value's name less the suffixes that passes add. Empty if it has none.
+pub(super) fn stem(facts: &FunctionFacts, id: ValueId) -> String {
+    let (function, stem) = (facts.flow.function, namesake(facts, id).map(|(_, name)| name).unwrap_or_default());
     // A Fortran variable of assumed shape leaves its name to the elements.
     let module = facts.flow.module;
     let array = || module.array_type(module.variable_type(facts.normalized.debug_variable(id)?)?);
@@ -81,7 +98,12 @@ pub(crate) fn block_name(facts: &FunctionFacts, block: BlockId) -> String {
     }
 }
 
-/// Whether compilers give this name to a counter of their own making.
-pub(super) fn is_generated_counter(name: &str) -> bool {
-    !name.starts_with(char::is_alphabetic) || ["indvars", "indvar", "iter", "lsr"].contains(&name)
+/// The name of a loop's phi, unless it is a counter of a compiler's own making.
+pub(super) fn counter_name(facts: &FunctionFacts, phi: ValueId) -> Option<String> {
+    let name = stem(facts, phi);
+    let is_rust = facts.flow.module.language(facts.flow.function) == SourceLanguage::Rust;
+    let is_declared = !is_rust && facts.normalized.debug_variable(phi).is_some();
+    let word = if is_rust { name.trim_end_matches(|c: char| c.is_ascii_digit()) } else { &name };
+    let is_generated = !is_declared && ["indvars", "indvar", "iter", "lsr", "niter"].contains(&word);
+    (name.starts_with(char::is_alphabetic) && !is_generated).then_some(name)
 }

@@ -2,11 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-use super::names::{Names, identifier, is_generated_counter, stem};
+use super::definitions::definition;
+use super::names::{Names, counter_name, identifier, member_path, stem};
 use super::{Footprint, Loop, Parameter, Scop};
 use crate::affine::{Conjunction, Interval, Linear, Printer, Set, Solver, Var, VarKind};
 use crate::cfg::LoopId;
 use crate::detect::{DetectionContext, Role};
+use crate::ir::ValueId;
 
 pub(super) struct Naming<'c> {
     context: &'c DetectionContext<'c>,
@@ -14,11 +16,32 @@ pub(super) struct Naming<'c> {
     of_var: FxHashMap<Var, String>,
     /// The parameters that have a name, in the order in which they got it.
     used: Vec<Var>,
+    /// The paths of the members that share their names with others, such as `a.cols` and `b.cols`.
+    paths: FxHashMap<ValueId, String>,
 }
 
 impl<'c> Naming<'c> {
     pub fn new(context: &'c DetectionContext<'c>) -> Self {
-        Self { context, names: Names::default(), of_var: FxHashMap::default(), used: Vec::new() }
+        Self {
+            context,
+            names: Names::default(),
+            of_var: FxHashMap::default(),
+            used: Vec::new(),
+            paths: telling_paths(context),
+        }
+    }
+
+    /// What the source calls the value of a parameter or a base. Empty if it has no name.
+    pub fn stem(&self, source: ValueId) -> String {
+        self.paths.get(&source).cloned().unwrap_or_else(|| stem(self.context.scope.facts, source))
+    }
+
+    /// Whether an array is the variable from which a parameter or a base of the same name is loaded.
+    pub fn holds_namesake(&self, array: usize, name: &str) -> bool {
+        let context = self.context;
+        let is_namesake =
+            |&load: &ValueId| context.hoisted(load).is_some_and(|it| it.array == array) && self.stem(load) == name;
+        context.scope.function.debug.is_some() && !name.is_empty() && context.invariant_loads.iter().any(is_namesake)
     }
 
     pub fn name(&self, var: Var) -> &str {
@@ -32,8 +55,7 @@ impl<'c> Naming<'c> {
             if self.of_var.contains_key(counter) {
                 continue;
             }
-            let source = context.source_counters.get(id).map(|(phi, _)| stem(context.scope.facts, *phi));
-            let source = source.filter(|name| !is_generated_counter(name));
+            let source = context.source_counters.get(id).and_then(|(phi, _)| counter_name(context.scope.facts, *phi));
             let mut name = source.map_or_else(|| format!("i{depth}"), |name| identifier(&name, "i"));
             while counters[..depth].iter().any(|outer| self.of_var[outer] == name) {
                 name.push('_');
@@ -93,7 +115,7 @@ impl<'c> Naming<'c> {
         let evolution = &self.context.evolution;
         match (solver.kind(var), evolution.parameters.get(var)) {
             (_, Some(parameter)) => {
-                let name = identifier(&stem(evolution.scope.facts, parameter.source), "p");
+                let name = identifier(&self.stem(parameter.source), "p");
                 match parameter.role {
                     Role::Integer => name,
                     Role::Address => format!("{name}_address"),
@@ -142,7 +164,8 @@ impl<'c> Naming<'c> {
                 }
                 (_, Some(name)) if solver.depth(var) == 0 => {
                     let value = self.context.evolution.parameters.var_expression(solver, var).into_integer();
-                    scop.parameters.push(Parameter { name, var, value });
+                    let text = definition(self.context, solver, var, &name, &value);
+                    scop.parameters.push(Parameter { name, var, value, text });
                     VarKind::Parameter(scop.parameters.len() as u32 - 1)
                 }
                 _ => counters.get(&var).map_or(VarKind::Unknown(unused), |&index| VarKind::Counter(index)),
@@ -151,4 +174,18 @@ impl<'c> Naming<'c> {
         }
         self.names
     }
+}
+
+fn telling_paths(context: &DetectionContext) -> FxHashMap<ValueId, String> {
+    let (facts, evolution) = (context.scope.facts, &context.evolution);
+    if context.scope.function.debug.is_none() {
+        return FxHashMap::default();
+    }
+    let mut by_stem = FxHashMap::<_, Vec<_>>::default();
+    for parameter in evolution.solver.vars().filter_map(|var| evolution.parameters.get(var)) {
+        let source = parameter.source;
+        by_stem.entry(stem(facts, source)).or_default().push((source, member_path(facts, source)));
+    }
+    let ambiguous = by_stem.into_values().filter(|all| all.iter().any(|(_, path)| *path != all[0].1));
+    ambiguous.flatten().filter_map(|(source, path)| Some((source, path?))).collect()
 }

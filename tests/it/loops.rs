@@ -178,3 +178,18 @@ fn the_directives_of_a_build_with_openmp_are_audited() {
     let optimised = scopkit(&["loops", path, "-O1", "--", "-fopenmp"]).exits(0).stdout;
     assert_contains(&optimised, "0 confirmed, 0 with a race");
 }
+
+#[test]
+fn fortran_arrays_with_a_halo_keep_their_dimensions_unoptimised() {
+    let source = "subroutine copy(low, high, m, u, v)
+          integer low, high
+          real(8) u(low-2:high+2, m), v(low-2:high+3, m)
+          do k = 1, m
+            do j = low, high
+              u(j, k) = v(j, k)
+            end do
+          end do
+        end";
+    let text = Folder::with(&[("k.f90", source)]).run(&["loops", "k.f90"]).exits(0).stdout;
+    assert_contains(&text, "2 loops in 1 function: 2 parallel");
+}

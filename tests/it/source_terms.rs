@@ -39,8 +39,10 @@ fn a_container_goes_by_its_owners_name_and_the_librarys_loops_are_left_out() {
         struct Domain { Domain(); std::vector<double> mass, volume; double &v(int i) { return volume[i]; } };
         void grow(Domain &domain, int n) { for (int i = 0; i < n; i++) domain.v(i) += domain.mass[i]; }
         void check(Domain &domain, int n) { for (int i = 0; i < n; i++) if (domain.v(i) < 0) exit(1); }
+        void halve(std::vector<double> &weights) { for (double &weight : weights) weight /= 2; }
         void order(std::vector<int> &keys) { std::sort(keys.begin(), keys.end()); }";
     assert_has_all(&run_on("k.cpp", source, &["model", "-f", "grow"]).stdout, &["double volume[*]", "double mass[*]"]);
+    assert_has_all(&run_on("k.cpp", source, &["model", "-f", "halve"]).stdout, &["double weights[*]"]);
     let own = run_on("k.cpp", source, &["detect"]);
     assert_has_all(&own.stdout, &["`domain.volume[i] < 0.0`"]);
     assert!(!own.stdout.contains(".h:"), "{}", own.stdout);
@@ -88,7 +90,10 @@ fn fortran_is_spelled_as_fortran() {
             end do
           end do
         end";
-    assert_has_all(&run_on("k.f90", source, &["detect"]).stdout, &["`y(jy) > 0.0`", "\nsecond  k.f90:24"]);
+    assert_has_all(
+        &run_on("k.f90", source, &["detect"]).stdout,
+        &["`y(jy) > 0.0`", "\nsearch  k.f90:1", "\nsecond  k.f90:24"],
+    );
     let model = run_on("k.f90", source, &["model"]).stdout;
     assert_has_all(
         &model,
@@ -155,4 +160,48 @@ fn dependences_and_blockers_cite_the_lines_of_the_source() {
         &["    RAW on A from S_for_body3 (k.c:5) to S_for_body3 (k.c:5)", "carries RAW on A from S_for_body3 (k.c:5)"],
     );
     assert!(!text.contains("(line "), "{text}");
+}
+
+#[test]
+fn namesakes_are_told_apart_by_words_and_not_by_numbers() {
+    let source = "int width; struct matrix { int cols; double *data; };
+        void fill(int *out) { for (int i = 0; i < width; i++) out[i] = 0; }
+        void copy(struct matrix *a, struct matrix *b) {
+            for (int i = 0; i < a->cols; i++) a->data[i] = b->data[i + b->cols];
+        }
+        double decay(int n, double *s) { double x = *s + 1; for (int i = 0; i < n; i++) x *= s[i]; return x; }";
+    let text = run_on("k.c", source, &["model"]).stdout;
+    assert_has_all(
+        &text,
+        &["0 <= i < width\n", "out, width_in_memory from", "a_data[i] = b_data[", "b_cols = b->cols"],
+    );
+    assert_contains(&text, "x = x_on_entry;");
+    assert!(!text.contains("_1"), "{text}");
+}
+
+#[test]
+fn what_the_source_does_not_name_is_defined_in_its_terms() {
+    let source = "void down(int n, double *A) { for (int iter = n - 2; iter >= 0; iter -= 2) A[iter] = 0; }
+        void part(int n, int k, double *A) { for (int iter = 0; iter < n / k; iter++) A[iter] = 0; }
+        void walk(double *from, double *to) { for (; from != to; from++) *from = 0; }";
+    let text = run_on("k.c", source, &["model"]).stdout;
+    assert_has_all(
+        &text,
+        &["counters  iter = n - 2 * i0 - 2", "div = sdiv(n, k)", "0 <= iter < div", "_distance = to - from"],
+    );
+}
+
+#[test]
+fn the_ranges_of_rust_give_their_variables_to_the_dimensions() {
+    let source = "pub fn scale(m: usize, n: usize, a: &mut [f64]) {
+            for row in 0..m {
+                for column in 0..n {
+                    a[row * n + column] *= 2.0;
+                }
+            }
+        }";
+    assert_has_all(
+        &run_on("k.rs", source, &["model"]).stdout,
+        &["[row, column] : row >= 0 and 0 <= column < n", "a[row, column]"],
+    );
 }

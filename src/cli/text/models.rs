@@ -1,8 +1,9 @@
 //! The text of `model`.
 
+use std::collections::HashSet;
 use std::fmt::{self, Write};
 
-use scopkit::model::{AccessKind, Array, Expression, Operator, Statement};
+use scopkit::model::{AccessKind, Array, Parameter, Statement};
 use scopkit::{FunctionReport, LoopStatus, ScopInfo};
 
 use super::assumptions::{assumptions, disjoint_groups, without_remote_bounds};
@@ -10,6 +11,7 @@ use super::{Page, Palette, counted, printable};
 use crate::batch::source_loops;
 
 const NAMES_PER_LINE: usize = 6;
+const LONGEST_FORMULA: usize = 80;
 /// A statement is shown with this many of its source lines.
 const MOST_QUOTED: usize = 4;
 
@@ -39,16 +41,22 @@ fn write_scop(out: &mut String, page: &Page, scop: &ScopInfo, hides_ir: bool) ->
             .zip(values)
             .try_for_each(|(label, value)| writeln!(out, "    {faint}{label:12}{faint:#}{}", printable(&value)))
     };
-    let (named, defined): (Vec<_>, Vec<_>) = scop.parameters.iter().partition(|each| hides_ir && is_plain(&each.value));
-    let names: Vec<_> = named.iter().map(|each| &*each.name).collect();
-    let definitions = defined.iter().map(|each| format!("{} = {}", each.name, each.value));
+    let definition = |each: &Parameter| {
+        let formula = if hides_ir { shortened(each.text.as_deref()?) } else { each.value.to_string() };
+        Some(format!("{} = {formula}", each.name))
+    };
+    let names: Vec<_> =
+        scop.parameters.iter().filter(|each| definition(each).is_none()).map(|each| &*each.name).collect();
+    let definitions = scop.parameters.iter().filter_map(definition);
     field("parameters", names.chunks(NAMES_PER_LINE).map(|line| line.join(", ")).chain(definitions).collect())?;
     let context = condition(&scop.context).map(|formula| without_remote_bounds(&formula));
     field("context", context.into_iter().filter(|formula| !formula.is_empty()).collect())?;
     field("assumptions", assumptions(page, &scop.assumed_because))?;
     field("disjoint", disjoint_groups(&scop.assumed_disjoint))?;
     field("arrays", scop.arrays.iter().map(|array| declaration(array, hides_ir)).collect())?;
-    let loads: Vec<_> = scop.invariant_loads.iter().map(|load| body(&load.elements)).collect();
+    let mut seen = HashSet::new();
+    let loads = scop.invariant_loads.iter().filter(|load| seen.insert(&load.elements));
+    let loads: Vec<_> = loads.map(|load| body(&load.elements)).collect();
     field("invariant", loads.chunks(NAMES_PER_LINE).map(|line| line.join("; ")).collect())?;
     scop.statements.iter().try_for_each(|statement| write_statement(out, page, statement))
 }
@@ -57,6 +65,11 @@ fn write_statement(out: &mut String, page: &Page, statement: &Statement) -> fmt:
     let Palette { strong, faint, doubtful, .. } = page.palette;
     writeln!(out, "    {strong}{}{strong:#}", body(&statement.domain))?;
     write_source(out, page, statement)?;
+    let counters = statement.counters.iter().filter(|(name, formula)| name != formula);
+    let counters: Vec<_> = counters.map(|(name, formula)| format!("{name} = {formula}")).collect();
+    if !counters.is_empty() {
+        writeln!(out, "      {faint}counters{faint:#}  {}", printable(&counters.join(", ")))?;
+    }
     // Each map starts from the instance that the domain has just named, so that part is left out.
     let instance = format!("{} -> ", body(&statement.domain).split(" : ").next().unwrap_or_default());
     let target = |map: &str| body(map).replace(&instance, "");
@@ -113,12 +126,10 @@ fn condition(isl: &str) -> Option<String> {
     Some(body(isl).trim_start_matches([':', ' ']).to_owned()).filter(|formula| !formula.is_empty())
 }
 
-/// Whether a parameter's name says all there is to say: it is a variable, or a product that is named after its factors.
-fn is_plain(value: &Expression) -> bool {
-    match value.op {
-        Operator::Value | Operator::Load => true,
-        Operator::SExt | Operator::ZExt | Operator::Mul => value.args.iter().all(is_plain),
-        _ => false,
+fn shortened(formula: &str) -> String {
+    match formula.char_indices().nth(LONGEST_FORMULA) {
+        Some((end, _)) => format!("{}…, which the JSON has whole", &formula[..end]),
+        None => formula.into(),
     }
 }
 

@@ -32,5 +32,7 @@ fn outermost_factor(solver: &Solver, offsets: &[Poly]) -> Option<Poly> {
     let factors: Vec<_> = scaled.filter_map(|(factor, depth)| Some((factor.leading()?, factor, depth))).collect();
     let ((lead, _), ..) = factors.iter().min_by_key(|((lead, _), _, depth)| (Reverse(lead.degree()), *depth))?;
     let ((_, sign), plainest, _) = factors.iter().filter(|it| it.0.0 == *lead).min_by_key(|it| it.1.terms().len())?;
-    Some(plainest.divided(plainest.content() * sign.signum()))
+    // An extent such as `high - low + 1` keeps its sign, whichever of its terms leads.
+    let is_extent = plainest.constant() > 0 && plainest.terms().iter().any(|term| term.0.degree() > 0 && term.1 > 0);
+    Some(plainest.divided(plainest.content() * if is_extent { 1 } else { sign.signum() }))
 }

@@ -133,7 +133,7 @@ impl ScalarEvolution<'_> {
         }
         // Unoptimised code reads a size before a nest, and again inside it.
         let is_integer = self.scope.function[id].ty.int_bits().is_some();
-        let earlier = self.scope.same_load_before(id).filter(|&it| is_integer && self.memo.terms.get(it).is_some());
+        let earlier = self.scope.same_load_before(id).filter(|_| is_integer);
         let known = earlier.and_then(|earlier| self.named(earlier));
         let term = known.unwrap_or_else(|| self.parameter_term(expression, id, Interval::signed(bits)));
         let mut term = term.requiring(&address.obligations);

@@ -36,7 +36,7 @@ pub(crate) struct Parameters {
 }
 
 impl Parameters {
-    pub(super) fn find(&self, expression: &Expression) -> Option<Var> {
+    pub fn find(&self, expression: &Expression) -> Option<Var> {
         self.by_expression.get(expression).copied()
     }
 

@@ -8,7 +8,7 @@ use super::opcode::{self, Operation};
 use super::shapes::{Described, Form, Shape, check_nesting};
 use crate::ir::error::{Parsed, fail};
 use crate::ir::names::quote;
-use crate::ir::{GlobalId, Name, Op, Scalar, Type, ValueId};
+use crate::ir::{Name, Op, Scalar, Type, ValueId};
 
 /// A longer `splat` is left opaque, so that a few bytes of text cannot take much memory.
 const MAX_SPLAT_LANES: u32 = 1024;

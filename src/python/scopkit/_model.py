@@ -46,6 +46,7 @@ class Parameter:
 
     name: str
     value: Expression
+    text: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ use crate::cfg::{self, Edge};
 use crate::detect::DetectionContext;
 use crate::integer::{Expr, Function, Symbol};
 use crate::ir::{BlockId, Op, ValueId};
-use crate::scop::names::{Names, identifier, is_generated_counter, stem};
+use crate::scop::names::{Names, counter_name, identifier, stem};
 use crate::scop::{LoopId, Scop};
 
 /// All else that the builder of a model has found of its code.
@@ -88,13 +88,16 @@ impl Draft {
             }
         }
         loaded.extend(guarded_loads.iter().map(|load| load.value.clone()));
+        let on_entry = |input: &Input| if input.name.is_empty() { "" } else { "_on_entry" };
         for input in &mut inputs {
             let parameter = scop.parameters.iter().find(|it| it.value == input.value).map(|it| &it.name);
             let array = || {
                 scop.arrays.iter().find(|it| it.base.as_ref() == Some(&input.value) && it.rank > 0).map(|it| &it.name)
             };
-            input.name =
-                parameter.or_else(array).cloned().unwrap_or_else(|| names.fresh(&identifier(&input.name, "v")));
+            input.name = parameter
+                .or_else(array)
+                .cloned()
+                .unwrap_or_else(|| names.fresh_or(&identifier(&input.name, "v"), on_entry(input)));
         }
         let mut output_names = Names::default();
         outputs.iter_mut().for_each(|output| output.name = output_names.fresh(&identifier(&output.name, "v")));
@@ -159,8 +162,8 @@ impl Resolver<'_, '_> {
         let (header, mut found) = (facts.flow.loops.header(id), Vec::new());
         for phi in function.phis(header).filter(|&phi| function[phi].ty.int_bits().is_some()) {
             let is_dimension = self.context.source_counters.get(&id).is_some_and(|(own, _)| *own == phi);
-            let name = if is_dimension { dimension.to_owned() } else { stem(facts, phi) };
-            if (is_dimension || !is_generated_counter(&name))
+            let name = if is_dimension { Some(dimension.to_owned()) } else { counter_name(facts, phi) };
+            if let Some(name) = name
                 && self.context.is_recomputable(phi)
                 && found.iter().all(|(known, _)| *known != name)
                 && let Some(Operation::Closed { value, .. }) = self.closed(phi, (header, header))
