@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::matrix::{Infeasible, MAX_COLUMNS, Matrix};
-use super::slack::System;
+use super::slack::{Focus, System};
 use super::{Conjunction, Interval, Linear, Solver, Var, VarKind};
 
 /// A constraint, and whether a marked constraint went into it.
@@ -13,17 +13,29 @@ pub(super) struct Row {
 }
 
 /// The variable of each column.
-type Columns = SmallVec<[Var; 32]>;
+struct Columns {
+    vars: SmallVec<[Var; 32]>,
+    /// By a variable's low bits, one more than the latest column of a variable with those.
+    hints: [u8; 128],
+}
 
-/// Gives a constraint's variables their columns, unless there would be too many.
-fn admit(columns: &mut Columns, form: &Linear) -> bool {
-    let fits = columns.len() + form.terms.len() <= MAX_COLUMNS;
-    for var in form.vars().filter(|_| fits) {
-        if !columns.contains(&var) {
-            columns.push(var);
-        }
+impl Columns {
+    fn find(&self, var: Var) -> Option<usize> {
+        let hint = usize::from(self.hints[var.index() % self.hints.len()]).checked_sub(1)?;
+        if self.vars[hint] == var { Some(hint) } else { self.vars.iter().position(|&own| own == var) }
     }
-    fits
+
+    /// Gives a constraint's variables their columns, unless there would be too many.
+    fn admit(&mut self, form: &Linear) -> bool {
+        let fits = self.vars.len() + form.terms.len() <= MAX_COLUMNS;
+        for &(var, _) in if fits { form.terms() } else { &[] } {
+            if self.find(var).is_none() {
+                self.vars.push(var);
+                self.hints[var.index() % self.hints.len()] = self.vars.len() as u8;
+            }
+        }
+        fits
+    }
 }
 
 impl Solver {
@@ -36,42 +48,42 @@ impl Solver {
         extremes: bool,
         eliminated: impl Fn(Var) -> bool,
     ) -> Result<(Columns, Matrix), Infeasible> {
-        let (mut columns, mut forms) = (Columns::new(), SmallVec::<[(&Linear, bool); 32]>::new());
-        forms.extend(given.filter(|(form, _)| admit(&mut columns, form)));
+        let mut columns = Columns { vars: SmallVec::new(), hints: [0; _] };
+        let mut forms = SmallVec::<[(&Linear, bool); 32]>::new();
+        given.filter(|(form, _)| columns.admit(form)).for_each(|admitted| forms.push(admitted));
         let is_useful = |constant: i128| extremes || constant < 1 << 24;
         let mut floors = SmallVec::<[(usize, &Linear, i64); 8]>::new();
         let mut next = 0;
         for relations in [self.relations.constraints(), &[]] {
-            while let Some(&var) = columns.get(next) {
+            while let Some(&var) = columns.vars.get(next) {
                 if let VarKind::Floor(inner, divisor) = self.kind(var)
                     && eliminated(var)
-                    && admit(&mut columns, inner)
+                    && columns.admit(inner)
                 {
                     floors.push((next, inner, *divisor));
                 }
                 next += 1;
             }
             for fact in relations.iter().filter(|fact| is_useful(fact.constant)) {
-                let is_related =
-                    fact.terms.is_empty() || fact.vars().any(|var| eliminated(var) && columns[..next].contains(&var));
-                if is_related && admit(&mut columns, fact) {
+                let is_present = |var| columns.find(var).is_some_and(|column| column < next) && eliminated(var);
+                if (fact.terms.is_empty() || fact.vars().any(is_present)) && columns.admit(fact) {
                     forms.push((fact, false));
                 }
             }
         }
-        let mut matrix = Matrix::new(columns.len(), forms.len() + 2 * (floors.len() + columns.len()));
-        let column = |var: Var| columns.iter().position(|&own| own == var).expect("its constraint was admitted");
-        for (form, marked) in forms {
+        let mut matrix = Matrix::new(columns.vars.len(), forms.len() + 2 * (floors.len() + columns.vars.len()));
+        let column = |var: Var| columns.find(var).expect("its constraint was admitted");
+        for &(form, marked) in &forms {
             matrix.add(form.terms.iter().map(|&(var, scale)| (column(var), scale)), form.constant, marked)?;
         }
-        for (own, inner, divisor) in floors {
+        for &(own, inner, divisor) in &floors {
             for (sign, constant) in [(1, inner.constant), (-1, i128::from(divisor - 1) - inner.constant)] {
                 let remainder = inner.terms.iter().map(|&(var, scale)| (column(var), scale)).chain([(own, -divisor)]);
                 matrix.add(remainder.map(|(column, scale)| (column, sign * scale)), constant, false)?;
             }
         }
         let mut mask = 0;
-        for (own, &var) in columns.iter().enumerate().filter(|(_, var)| eliminated(**var)) {
+        for (own, &var) in columns.vars.iter().enumerate().filter(|(_, var)| eliminated(**var)) {
             mask |= 1 << own;
             let Interval { min, max } = self.bounds(var);
             for (sign, constant) in [(1, min.map(|min| -min)), (-1, max)] {
@@ -85,32 +97,34 @@ impl Solver {
         Ok((columns, matrix))
     }
 
-    /// Whether the two lists of constraints are known to have no common point.
+    /// Whether the two lists of constraints are known to have no common point. It need not notice that `some` alone
+    /// have none.
     pub(super) fn exclude_each_other(&self, some: &[Linear], others: &[Linear]) -> bool {
-        self.is_contradictory(&System::new(self, some.iter().chain(others)), None)
+        self.is_contradictory(&System::new(self, [some, others]), Focus::From(some.len()))
     }
 
-    /// Whether the constraints are known to have no common point, with the one at `reversed` taken as its complement.
-    pub(super) fn is_contradictory(&self, system: &System, reversed: Option<usize>) -> bool {
-        let places = system.tight(reversed);
+    /// Whether the constraints are known to have no common point.
+    pub(super) fn is_contradictory(&self, system: &System, focus: Focus) -> bool {
+        let places = system.tight(focus);
         !places.is_empty() && {
-            let opposite = reversed.map(|at| system.constraint(at).complement());
-            let form = |at| opposite.as_ref().filter(|_| reversed == Some(at)).unwrap_or(system.constraint(at));
-            self.project(places.into_iter().map(|at| (form(at), false)), system.is_extreme(), |_| true).is_err()
+            let opposite =
+                if let Focus::Reversed(at) = focus { Some(system.constraint(at).complement()) } else { None };
+            let form = |at| opposite.as_ref().filter(|_| focus == Focus::Reversed(at)).unwrap_or(system.constraint(at));
+            self.project(places.iter().map(|&at| (form(at), false)), system.is_extreme(), |_| true).is_err()
         }
     }
 
     /// Whether the set is known to be empty.
     pub fn is_empty(&self, set: &Conjunction) -> bool {
-        self.exclude_each_other(&set.0, &[])
+        self.exclude_each_other(&[], &set.0)
     }
 
     /// Whether the constraint is known to hold all over the set. It need not notice that the set is empty.
     pub fn implies(&self, set: &Conjunction, constraint: &Linear) -> bool {
-        set.states(constraint)
-            || set.is_contradiction()
-            || self.limits.states(constraint)
-            || self.is_contradictory(&System::new(self, set.0.iter().chain([constraint])), Some(set.0.len()))
+        set.states(constraint) || set.is_contradiction() || self.limits.states(constraint) || {
+            let system = System::new(self, [&set.0, std::slice::from_ref(constraint)]);
+            self.is_contradictory(&system, Focus::Reversed(set.0.len()))
+        }
     }
 
     /// Constraints free of the `eliminated` variables that follow from the given ones. `None` if those have no point.
@@ -124,7 +138,7 @@ impl Solver {
         let extremes = plain.iter().chain(marked).any(Linear::is_extreme);
         let (columns, matrix) = self.project(given, extremes, eliminated).ok()?;
         let row = |row| {
-            let terms = matrix.terms(row).map(|(column, scale)| (columns[column], scale.into()));
+            let terms = matrix.terms(row).map(|(column, scale)| (columns.vars[column], scale.into()));
             Some(Row { form: Linear::from_terms(terms, row.constant)?, marked: row.marked })
         };
         Some(matrix.rows.iter().filter_map(row).collect())

@@ -58,7 +58,7 @@ impl Solver {
         let guards: Conjunction = of_kind(false).collect();
         let causes = self.gist(&of_kind(true).collect(), &guards);
         let guards = self.gist(&guards, &causes);
-        (!self.exclude_each_other(&causes.0, &guards.0)).then_some(Violation { causes: causes.0, guards: guards.0 })
+        (!self.is_empty(&causes.and(&guards))).then_some(Violation { causes: causes.0, guards: guards.0 })
     }
 
     /// Tightens a constraint that holds all over `points` while none of them lies on its border.

@@ -164,7 +164,7 @@ impl Solver {
         }
         let both = a.and(b);
         let is_new = !a.is_universe() && !b.is_universe() && both != *a && both != *b;
-        (!(both.is_contradiction() || is_new && self.is_empty(&both))).then_some(both)
+        (!(both.is_contradiction() || is_new && self.exclude_each_other(&a.0, &b.0))).then_some(both)
     }
 
     /// The intersection, unless it has too many disjuncts.

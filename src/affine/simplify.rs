@@ -1,6 +1,6 @@
 //! Shorter descriptions of the same sets.
 
-use super::slack::System;
+use super::slack::{Focus, System};
 use super::{Conjunction, Linear, Set, Solver};
 
 /// Merging compares every pair of disjuncts, so it stops once this many have stayed apart.
@@ -12,9 +12,9 @@ impl Solver {
         if set.is_universe() {
             return Conjunction::default();
         }
-        let mut rest = System::new(self, given.0.iter().chain(&set.0));
+        let mut rest = System::new(self, [&given.0, &set.0]);
         for at in (given.0.len()..given.0.len() + set.0.len()).rev() {
-            if self.is_contradictory(&rest, Some(at)) {
+            if self.is_contradictory(&rest, Focus::Reversed(at)) {
                 rest.remove(at);
             }
         }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use rustc_hash::FxHashMap;
 
 use super::linear::times;
-use super::slack::Holds;
+use super::slack::{RelationTies, Row, Ties};
 use super::{Conjunction, Linear, Monomial, Poly, gcd};
 
 /// A variable of a [`Solver`].
@@ -118,6 +118,7 @@ struct VarInfo {
     inherent: Interval,
     /// Bounds that hold under the facts learnt so far.
     known: Interval,
+    ties: Ties,
 }
 
 /// The variables of one region. Equal definitions share a variable.
@@ -127,7 +128,7 @@ pub(crate) struct Solver {
     by_kind: FxHashMap<VarKind, Var>,
     /// Facts on several parameters. Those on one are bounds.
     pub(super) relations: Conjunction,
-    pub(super) relation_holds: Holds,
+    pub(super) relation_ties: RelationTies,
     /// Facts on several parameters about the limits of types. They are only looked up, as they would slow every
     /// elimination down.
     pub(super) limits: Conjunction,
@@ -153,7 +154,7 @@ impl Solver {
             vars: Vec::new(),
             by_kind: FxHashMap::default(),
             relations: Conjunction::default(),
-            relation_holds: Holds::default(),
+            relation_ties: RelationTies::default(),
             limits: Conjunction::default(),
             work_left: Budget(work.into()),
         }
@@ -162,8 +163,13 @@ impl Solver {
     /// The variable of this kind. The depth and bounds count only when it is new.
     pub fn var(&mut self, kind: VarKind, depth: u32, inherent: Interval) -> Var {
         *self.by_kind.entry(kind).or_insert_with_key(|kind| {
-            self.vars.push(VarInfo { kind: kind.clone(), depth, inherent, known: inherent });
-            Var(self.vars.len() as u32 - 1)
+            let var = Var::new(self.vars.len());
+            let ties = match kind {
+                VarKind::Floor(form, _) => Ties::of_floor(var, form.vars().map(|part| self.vars[part.index()].ties)),
+                _ => Ties::of_bounds(var, inherent),
+            };
+            self.vars.push(VarInfo { kind: kind.clone(), depth, inherent, known: inherent, ties });
+            var
         })
     }
 
@@ -194,6 +200,10 @@ impl Solver {
 
     pub fn bounds(&self, var: Var) -> Interval {
         self.vars[var.0 as usize].known
+    }
+
+    pub(super) fn ties(&self, var: Var) -> &Ties {
+        &self.vars[var.0 as usize].ties
     }
 
     pub fn is_invariant(&self, poly: &Poly) -> bool {
@@ -239,17 +249,19 @@ impl Solver {
     /// Takes a constraint on parameters as true from now on.
     pub fn learn(&mut self, fact: &Linear) {
         match *fact.terms() {
-            [(var, 1)] => {
-                let known = &mut self.vars[var.0 as usize].known;
-                known.min = known.min.max(Some(-fact.constant));
-            }
-            [(var, -1)] => {
-                let known = &mut self.vars[var.0 as usize].known;
-                known.max = Some(known.max.map_or(fact.constant, |max| max.min(fact.constant)));
+            [(var, sign @ (1 | -1))] => {
+                let VarInfo { kind, known, ties, .. } = &mut self.vars[var.0 as usize];
+                match sign {
+                    1 => known.min = known.min.max(Some(-fact.constant)),
+                    _ => known.max = Some(known.max.map_or(fact.constant, |max| max.min(fact.constant))),
+                }
+                if !matches!(kind, VarKind::Floor(..)) {
+                    *ties = Ties::of_bounds(var, *known);
+                }
             }
             _ if fact.constant >= 1 << 24 => self.limits.push(fact.clone()),
             _ => {
-                self.relation_holds = self.relation_holds.and(Holds::of(fact));
+                self.relation_ties.add(Row::new(self, fact, &mut Default::default()));
                 self.relations.push(fact.clone());
             }
         }

@@ -28,6 +28,8 @@ pub use worksharing::Worksharing;
 #[cfg(feature = "cli")]
 pub(crate) use {conditions::remoteness, extent::Extents};
 
+use std::cmp::Reverse;
+
 use rayon::prelude::*;
 
 use self::function::Analysis;
@@ -94,13 +96,18 @@ pub(crate) fn analyze_selected(
             ..FunctionReport::default()
         })
     };
-    let reports = module.own_functions().par_iter().with_max_len(1).filter_map(|function| {
+    // The longest start first, so that none of them is left to run alone at the end.
+    let mut functions: Vec<_> = module.own_functions().iter().enumerate().collect();
+    functions.sort_by_key(|(_, function)| Reverse(function.blocks.len()));
+    let reports = functions.into_iter().par_bridge().filter_map(|(place, function)| {
         let mut report = blank(function.global)?;
         report.source = location(module, function.debug);
         analysis.fill(function, &mut report);
-        Some(report)
+        Some((place, report))
     });
     let mut reports: Vec<_> = reports.collect();
+    reports.sort_unstable_by_key(|&(place, _)| place);
+    let mut reports: Vec<_> = reports.into_iter().map(|(_, report)| report).collect();
     let unread =
         |(id, error): &(GlobalId, ParseError)| Some(FunctionReport { error: Some(error.to_string()), ..blank(*id)? });
     reports.extend(module.unread.iter().filter_map(unread));

@@ -1,6 +1,7 @@
 //! A module and its globals.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use super::names::Numbered;
 use super::{Attributes, Function, Op, ParseError, ValueId};
@@ -93,6 +94,7 @@ pub struct Module {
     /// Where in the text each numbered metadata node is written.
     pub(super) metadata: Numbered<u32>,
     pub(super) identity: Identity,
+    pub(super) is_from_flang: OnceLock<bool>,
 }
 
 /// The same for a module and for what is made of it, and for no other module.
@@ -102,6 +104,10 @@ pub(crate) struct Identity(std::sync::Arc<()>);
 impl Module {
     pub(crate) fn identity(&self) -> Identity {
         self.identity.clone()
+    }
+
+    pub(crate) fn is_from_flang(&self) -> bool {
+        *self.is_from_flang.get_or_init(|| memchr::memmem::find(self.text.as_bytes(), b"flang version").is_some())
     }
 
     pub(crate) fn has(&self, identity: &Identity) -> bool {

@@ -125,8 +125,8 @@ impl DetectionContext<'_> {
     fn delinearize(&mut self, group: &[ByteAccess], strides: Vec<Poly>) -> Option<(ArrayShape, Vec<MemoryAccess>)> {
         let mut layout = Layout::new(&mut self.evolution.solver, self.scope.function, group, strides)?;
         self.carry(&mut layout);
-        let row_violations = self.row_violations(&layout)?;
         let reason = self.row_reason(&layout);
+        let row_violations = self.row_violations(&layout, reason)?;
         self.assume_unless_withdrawn(&row_violations, reason).then_some(())?;
         let (fixed, are_typed) = self.fixed_strides(&layout);
         let is_bound: Vec<_> =

@@ -30,8 +30,7 @@ impl DetectionContext<'_> {
     pub(super) fn is_fortran(&self) -> bool {
         let module = self.scope.facts.flow.module;
         let name = module.plain_name(module.global(self.scope.function.global).name);
-        (name.starts_with("_Q") || name.ends_with('_'))
-            && memchr::memmem::rfind(module.text().as_bytes(), b"flang version").is_some()
+        (name.starts_with("_Q") || name.ends_with('_')) && module.is_from_flang()
     }
 
     /// The elements that such an access may touch, and whether that rests on the data staying within its row.

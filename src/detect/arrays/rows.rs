@@ -51,10 +51,12 @@ impl DetectionContext<'_> {
     }
 
     /// What must be excluded for the layout to be right. `None` if that would leave no real run.
-    pub(super) fn row_violations(&mut self, layout: &Layout) -> Option<Vec<Violation>> {
+    pub(super) fn row_violations(&mut self, layout: &Layout, reason: Reason) -> Option<Vec<Violation>> {
         // Elements that are only read may overlap.
         if layout.strides.is_empty() || (!layout.is_written() && !layout.needs_dense_rows()) {
             return Some(Vec::new());
+        } else if self.failed.withdrawn.contains(&reason) {
+            return None;
         }
         if let [stride] = &layout.strides[..]
             && layout.has_nothing_within_rows()

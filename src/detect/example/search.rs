@@ -3,6 +3,8 @@
 //! It takes a violated constraint, moves each input in turn just far enough to satisfy that, and keeps the move that
 //! violates least. A clause that stays violated gains weight, which leads the search out of a local minimum.
 
+use std::cell::OnceCell;
+
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
@@ -19,8 +21,10 @@ pub(super) const FIRST_GAP: i128 = FIRST_LENGTH << 14;
 const FIRST_ADDRESS: i128 = 1 << 30;
 /// A counter starts in the third iteration.
 pub(super) const SEVERAL: i128 = 2;
-const MAX_MOVES: u32 = 32;
-/// How far to each side an input is stepped where floors hide the slope.
+/// How many moves may make nothing better.
+const MAX_SETBACKS: u32 = 10;
+const MAX_WEIGHT: usize = 1 << 20;
+/// The farthest to each side that an input is stepped where floors hide the slope.
 const MAX_SCAN: i128 = 64;
 
 /// Alternatives, one of which must hold.
@@ -40,12 +44,18 @@ enum Input {
     Counter(Var),
 }
 
+/// The gates and the variables that depend on one input, each after its operands.
+struct Cone {
+    gates: Vec<Wire>,
+    vars: Vec<Var>,
+}
+
 pub(super) struct Search<'s> {
     solver: &'s Solver,
     circuit: Circuit,
     /// For each variable that is a parameter, its gate.
     wires: Vec<Option<Wire>>,
-    inputs: Vec<Input>,
+    inputs: Vec<(Input, OnceCell<Cone>)>,
     /// For each gate and each variable, a bit for each input that it depends on. Inputs may share a bit.
     gate_support: Vec<u128>,
     var_support: Vec<u128>,
@@ -66,7 +76,7 @@ impl<'s> Search<'s> {
         let (mut inputs, mut gate_support, mut var_support) = (Vec::new(), vec![0; circuit.len()], Vec::<u128>::new());
         for &(wire, _) in &circuit.inputs {
             gate_support[wire] = bit(inputs.len());
-            inputs.push(Input::Gate(wire));
+            inputs.push((Input::Gate(wire), OnceCell::new()));
         }
         for wire in 0..circuit.len() {
             gate_support[wire] = circuit.operands(wire).fold(gate_support[wire], |all, used| all | gate_support[used]);
@@ -77,7 +87,7 @@ impl<'s> Search<'s> {
             var_support.push(match (wires[var.index()], solver.kind(var)) {
                 (Some(wire), _) => gate_support[wire],
                 (_, VarKind::Counter(_)) => {
-                    inputs.push(Input::Counter(var));
+                    inputs.push((Input::Counter(var), OnceCell::new()));
                     bit(inputs.len() - 1)
                 }
                 _ => solver.parts(var).iter().fold(0, |all, part| {
@@ -104,7 +114,7 @@ impl<'s> Search<'s> {
     }
 
     fn get(&self, state: &State, input: usize) -> i128 {
-        match self.inputs[input] {
+        match self.inputs[input].0 {
             Input::Gate(wire) => state.gates[wire],
             Input::Counter(var) => state.point.get(var),
         }
@@ -124,17 +134,38 @@ impl<'s> Search<'s> {
         constraint.vars().fold(0, |all, var| all | self.var_support[var.index()])
     }
 
-    fn update(&self, state: &mut State, input: usize, value: i128, is_wanted: impl Fn(Var) -> bool) {
-        match self.inputs[input] {
-            Input::Counter(var) => state.point.set(var, value.max(0)),
-            Input::Gate(first) => {
-                state.gates[first] = value;
+    fn cone(&self, input: usize) -> &Cone {
+        let (source, cone) = &self.inputs[input];
+        cone.get_or_init(|| {
+            let (mut gates, mut vars) = (Vec::new(), Vec::new());
+            if let Input::Gate(first) = *source {
                 for wire in (first..self.circuit.len()).filter(|&wire| self.gate_support[wire] & bit(input) != 0) {
-                    state.gates[wire] = self.circuit.output(wire, &state.gates);
+                    let is_moved = wire == first || self.circuit.operands(wire).any(|used| gates.contains(&used));
+                    gates.extend(is_moved.then_some(wire));
                 }
             }
+            for var in self.solver.vars().filter(|var| self.var_support[var.index()] & bit(input) != 0) {
+                let is_moved = match self.wires[var.index()] {
+                    Some(wire) => gates.contains(&wire),
+                    None if matches!(*source, Input::Counter(own) if own == var) => true,
+                    None => self.solver.parts(var).iter().any(|part| vars.contains(part)),
+                };
+                vars.extend(is_moved.then_some(var));
+            }
+            Cone { gates, vars }
+        })
+    }
+
+    fn update(&self, state: &mut State, input: usize, value: i128, is_wanted: impl Fn(Var) -> bool) {
+        let cone = self.cone(input);
+        match self.inputs[input].0 {
+            Input::Counter(var) => state.point.set(var, value.max(0)),
+            Input::Gate(first) => state.gates[first] = value,
         }
-        for var in self.solver.vars().filter(|&var| self.var_support[var.index()] & bit(input) != 0 && is_wanted(var)) {
+        for &wire in &cone.gates {
+            state.gates[wire] = self.circuit.output(wire, &state.gates);
+        }
+        for &var in cone.vars.iter().filter(|&&var| is_wanted(var)) {
             let wired = self.wires[var.index()].map(|wire| state.gates[wire]);
             if let Some(value) = wired.or_else(|| self.solver.defined_value(var, &state.point)) {
                 state.point.set(var, value);
@@ -152,10 +183,14 @@ impl<'s> Search<'s> {
             clause.iter().flat_map(Conjunction::constraints).fold(0, |all, constraint| all | self.support(constraint))
         };
         let supports: Vec<_> = clauses.iter().map(support).collect();
-        for turn in 0..MAX_MOVES as usize {
-            let counts: Vec<_> = clauses.iter().map(|clause| faults(clause, &state.point)).collect();
+        let mut counts: Vec<_> = clauses.iter().map(|clause| faults(clause, &state.point)).collect();
+        let mut setbacks = 0;
+        for turn in 0..32 + 2 * clauses.len() {
             let violated: SmallVec<[usize; 8]> = (0..clauses.len()).filter(|&at| counts[at] > 0).collect();
             let Some(&chosen) = violated.get(turn % violated.len().max(1)) else { return Some(state) };
+            if setbacks == MAX_SETBACKS {
+                break;
+            }
             // Only the clauses that depend on the inputs which `moved` are evaluated again.
             let cost = |point: &Point, moved: u128| -> usize {
                 let count = |at: usize| if supports[at] & moved == 0 { counts[at] } else { faults(clauses[at], point) };
@@ -165,7 +200,10 @@ impl<'s> Search<'s> {
             let mut best: Option<((usize, bool, u128), usize, i128)> = None;
             for constraint in nearest_faults(clauses[chosen], &state.point) {
                 let support = self.support(constraint);
-                for input in (0..self.inputs.len()).filter(|&input| support & bit(input) != 0) {
+                let moves = |&input: &usize| {
+                    support & bit(input) != 0 && constraint.vars().any(|var| self.cone(input).vars.contains(&var))
+                };
+                for input in (0..self.inputs.len()).filter(moves) {
                     let old = self.get(&state, input);
                     if let Some(new) = self
                         .scan(&mut state, input, constraint, |point| cost(point, bit(input)) < before)
@@ -179,12 +217,19 @@ impl<'s> Search<'s> {
                 }
             }
             match best {
-                Some((_, input, value)) => self.set(&mut state, input, value),
+                Some((_, input, value)) => {
+                    self.set(&mut state, input, value);
+                    for at in (0..clauses.len()).filter(|&at| supports[at] & bit(input) != 0) {
+                        counts[at] = faults(clauses[at], &state.point);
+                    }
+                }
                 None if violated.len() == 1 => return None,
                 None => {}
             }
-            if best.is_none_or(|((after, ..), ..)| after >= before) {
-                weights[chosen] += 1;
+            // Weights double, so that two clauses that undo each other soon outweigh any number of others.
+            if let Some(loss) = best.map_or(Some(0), |((after, ..), ..)| after.checked_sub(before)) {
+                weights[chosen] = MAX_WEIGHT.min(2 * (weights[chosen] + loss));
+                setbacks += 1;
             }
         }
         None
@@ -198,14 +243,21 @@ impl<'s> Search<'s> {
         constraint: &Linear,
         is_better: impl Fn(&Point) -> bool,
     ) -> Option<i128> {
-        let is_stepped = |var: Var| self.solver.is_floor(var) && self.var_support[var.index()] & bit(input) != 0;
-        let (old, reach) = (self.get(state, input), if constraint.vars().any(is_stepped) { MAX_SCAN } else { 0 });
+        let stepped = constraint.vars().filter(|var| self.var_support[var.index()] & bit(input) != 0);
+        let (old, reach) = (self.get(state, input), stepped.map(|var| self.period(var)).max().filter(|&it| it > 1)?);
+        let reach = MAX_SCAN.min(2 * reach);
         (1..=reach).flat_map(|step| [old.saturating_add(step), old.saturating_sub(step)]).find(|&value| {
             self.probe(state, input, value, constraint) >= 0 && {
                 self.set(state, input, value);
                 is_better(&state.point)
             }
         })
+    }
+
+    /// After how many steps of its variables the remainders under a floor repeat, as far as a scan goes.
+    fn period(&self, var: Var) -> i128 {
+        let VarKind::Floor(inner, divisor) = self.solver.kind(var) else { return 1 };
+        MAX_SCAN.min(i128::from(*divisor) * inner.vars().map(|part| self.period(part)).max().unwrap_or(1))
     }
 
     /// Moves one input from `old` along the slope of a constraint until that holds, and gives its new value.
@@ -242,7 +294,8 @@ fn violated<'c>(all: &'c Conjunction, point: &Point) -> impl Iterator<Item = &'c
 
 /// How many constraints the nearest alternative violates.
 fn faults(clause: Clause, point: &Point) -> usize {
-    clause.iter().map(|all| violated(all, point).count()).min().unwrap_or(1)
+    let nearer = |least: usize, all| violated(all, point).take(least).count();
+    if clause.is_empty() { 1 } else { clause.iter().fold(usize::MAX, nearer) }
 }
 
 /// Some violated constraints of the nearest alternatives.

@@ -1,6 +1,6 @@
 //! The values that an integer can have at the end of a block, or on an edge.
 //!
-//! The first query solves the whole function in a fixed order, and every query is then a few look-ups.
+//! The first query sets up the function's equations. Each query solves those that it needs and that are still open.
 
 mod arithmetic;
 mod build;
@@ -12,9 +12,10 @@ mod solve;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
-use equation::{Equation, Rule, Term, tracked_bits};
+use equation::{Rule, tracked_bits};
 use interval::{Interval, signed_limits};
 use scopes::Scopes;
+use solve::Solution;
 
 use super::FlowGraph;
 use crate::ir::{BlockId, Flags, ValueId};
@@ -43,15 +44,7 @@ impl Poison {
 pub(crate) struct Ranges<'a> {
     flow: FlowGraph<'a>,
     poison: Poison,
-    solution: Arc<OnceLock<Solution>>,
-}
-
-#[derive(Debug)]
-struct Solution {
-    equations: Vec<Equation>,
-    scopes: Scopes,
-    without_poison: Vec<Interval>,
-    wrapping: OnceLock<Vec<Interval>>,
+    solution: Arc<OnceLock<(Scopes, Solution)>>,
 }
 
 /// The end of a block, or with a second block, the edge to it.
@@ -109,9 +102,9 @@ impl<'a> Ranges<'a> {
     }
 
     fn may_run(&self, (block, target): Place) -> bool {
-        let Solution { scopes, without_poison, .. } = self.solution();
+        let (scopes, solution) = self.solution();
         let term = target.map_or_else(|| scopes.reached(block), |target| scopes.taken(block, target));
-        term.is_some_and(|term| !without_poison[term as usize].is_empty())
+        term.is_some_and(|term| !solution.range(term, Poison::Excluded).is_empty())
     }
 
     fn interval(&self, value: ValueId, bits: u8, place @ (block, target): Place, depth: u32) -> Interval {
@@ -119,9 +112,9 @@ impl<'a> Ranges<'a> {
         if let Some(number) = function.constant(value) {
             return Interval::signed((number, number));
         }
-        let scopes = &self.solution().scopes;
+        let (scopes, solution) = self.solution();
         let term = target.map_or_else(|| scopes.at_end(value, block), |target| scopes.on_edge(value, block, target));
-        let range = term.map_or(Interval::full(bits.into()), |term| self.range_of(term));
+        let range = term.map_or(Interval::full(bits.into()), |term| solution.range(term, self.poison));
         if depth > 0
             && function[value].block.is_some_and(|home| dominators.dominates(home, block))
             && let Some((rule, operands)) = Rule::of_instruction(module, function, value)
@@ -133,19 +126,10 @@ impl<'a> Ranges<'a> {
         range
     }
 
-    fn range_of(&self, term: Term) -> Interval {
-        let Solution { equations, without_poison, wrapping, .. } = self.solution();
-        match self.poison {
-            Poison::Excluded => without_poison[term as usize],
-            Poison::Wraps => wrapping.get_or_init(|| solve::wrapping(equations, without_poison))[term as usize],
-        }
-    }
-
-    fn solution(&self) -> &Solution {
+    fn solution(&self) -> &(Scopes, Solution) {
         self.solution.get_or_init(|| {
             let (equations, scopes) = build::equations(self.flow);
-            let without_poison = solve::without_poison(&equations);
-            Solution { equations, scopes, without_poison, wrapping: OnceLock::new() }
+            (scopes, Solution::new(equations))
         })
     }
 }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::iter;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::Poison;
 use super::equation::{ALWAYS, Equation, Rule, Term};
@@ -17,45 +18,60 @@ const MAX_CHANGES: u8 = 40;
 
 const NARROWING_ROUNDS: usize = 4;
 
-/// The range of each term's values that are not poison.
-pub(super) fn without_poison(equations: &[Equation]) -> Vec<Interval> {
-    // Edges lead from a term to its inputs, so inputs are in later components.
-    let graph = Digraph::new(equations.len(), |term: Term| {
-        equations[term as usize].inputs.into_iter().filter(|&input| input != ALWAYS)
-    });
-    let components = Components::new(&graph);
-    let mut solver = Solver {
-        equations,
-        thresholds: Thresholds::new(equations),
-        ranges: vec![Interval::EMPTY; equations.len()],
-        changes: vec![0; equations.len()],
-        queued: vec![false; equations.len()],
-    };
-    solver.ranges[ALWAYS as usize] = Interval::full(1);
-    for members in components.iter().rev() {
-        if let &[term] = members {
-            solver.ranges[term as usize] = evaluate(equations, &solver.ranges, term, Poison::Excluded);
-        } else {
-            let component = components.of(members[0]);
-            solver.ascend(members, |term| {
-                graph.predecessors(term).iter().copied().filter(|&user| components.of(user) == component)
-            });
-            descend(equations, &mut solver.ranges, members.iter().copied(), Poison::Excluded);
-        }
-    }
-    solver.ranges
+/// The ranges of terms, each found when it is first needed. None depends on the order of the questions.
+#[derive(Debug)]
+pub(super) struct Solution {
+    /// Without poison, and when arithmetic wraps in place of making it.
+    found: Vec<OnceLock<[Interval; 2]>>,
+    /// Edges lead from a term to its inputs, so inputs are in later components.
+    graph: Digraph<Term>,
+    components: Components<Term>,
+    solver: Mutex<Solver>,
 }
 
-/// The range of each term when arithmetic wraps in place of making poison.
-pub(super) fn wrapping(equations: &[Equation], without_poison: &[Interval]) -> Vec<Interval> {
-    let start = |(equation, &range): (&Equation, _)| match equation.never_poison {
-        true => range,
-        false => Interval::full(equation.bits.into()),
-    };
-    let mut ranges: Vec<_> = equations.iter().zip(without_poison).map(start).collect();
-    let doubtful = (0..equations.len() as Term).filter(|&term| !equations[term as usize].never_poison);
-    descend(equations, &mut ranges, doubtful, Poison::Wraps);
-    ranges
+impl Solution {
+    pub fn new(equations: Vec<Equation>) -> Self {
+        let count = equations.len();
+        let inputs = |term: Term| equations[term as usize].inputs.into_iter().filter(|&input| input != ALWAYS);
+        let graph = Digraph::new(count, inputs);
+        let mut ranges = vec![Interval::EMPTY; count];
+        ranges[ALWAYS as usize] = Interval::full(1);
+        let solver = Solver {
+            thresholds: Thresholds::new(&equations),
+            equations,
+            wrapping: ranges.clone(),
+            ranges,
+            changes: vec![0; count],
+            queued: vec![false; count],
+            is_begun: vec![false; count],
+        };
+        Self { found: vec![OnceLock::new(); count], components: Components::new(&graph), graph, solver: solver.into() }
+    }
+
+    pub fn range(&self, term: Term, poison: Poison) -> Interval {
+        self.found[term as usize].get_or_init(|| self.solve(term))[usize::from(poison == Poison::Wraps)]
+    }
+
+    /// Solves the components that a term depends on, as far as they are new.
+    fn solve(&self, term: Term) -> [Interval; 2] {
+        let Self { graph, components, .. } = self;
+        let solver = &mut *self.solver.lock().unwrap_or_else(PoisonError::into_inner);
+        let (mut pending, mut needed) = (vec![term], Vec::new());
+        while let Some(term) = pending.pop() {
+            if !std::mem::replace(&mut solver.is_begun[term as usize], true) {
+                needed.push(Reverse(components.of(term)));
+                pending.extend(graph.successors(term));
+            }
+        }
+        needed.sort_unstable();
+        needed.dedup();
+        for Reverse(component) in needed {
+            solver.settle(components.members(component), |term| {
+                graph.predecessors(term).iter().copied().filter(|&user| components.of(user) == component)
+            });
+        }
+        [solver.ranges[term as usize], solver.wrapping[term as usize]]
+    }
 }
 
 fn evaluate(equations: &[Equation], ranges: &[Interval], term: Term, poison: Poison) -> Interval {
@@ -79,15 +95,40 @@ fn descend(equations: &[Equation], ranges: &mut [Interval], terms: impl Iterator
     }
 }
 
-struct Solver<'a> {
-    equations: &'a [Equation],
+#[derive(Debug)]
+struct Solver {
+    equations: Vec<Equation>,
     thresholds: Thresholds,
     ranges: Vec<Interval>,
+    wrapping: Vec<Interval>,
     changes: Vec<u8>,
     queued: Vec<bool>,
+    is_begun: Vec<bool>,
 }
 
-impl Solver<'_> {
+impl Solver {
+    /// Solves one component, whose inputs have been.
+    fn settle<I: Iterator<Item = Term>>(&mut self, members: &[Term], users: impl Fn(Term) -> I) {
+        if let &[term] = members {
+            let (equations, at) = (&self.equations, term as usize);
+            self.ranges[at] = evaluate(equations, &self.ranges, term, Poison::Excluded);
+            self.wrapping[at] = match equations[at].never_poison {
+                true => self.ranges[at],
+                false => evaluate(equations, &self.wrapping, term, Poison::Wraps),
+            };
+            return;
+        }
+        self.ascend(members, users);
+        let equations = &self.equations;
+        descend(equations, &mut self.ranges, members.iter().copied(), Poison::Excluded);
+        for at in members.iter().map(|&term| term as usize) {
+            let Equation { never_poison, bits, .. } = equations[at];
+            self.wrapping[at] = if never_poison { self.ranges[at] } else { Interval::full(bits.into()) };
+        }
+        let doubtful = members.iter().copied().filter(|&term| !equations[term as usize].never_poison);
+        descend(equations, &mut self.wrapping, doubtful, Poison::Wraps);
+    }
+
     /// Grows the ranges of `members` until they satisfy their equations, in sweeps that skip what has not changed.
     fn ascend<I: Iterator<Item = Term>>(&mut self, members: &[Term], users: impl Fn(Term) -> I) {
         let mut queue: BinaryHeap<_> = members.iter().map(|&term| Reverse((0u32, term))).collect();
@@ -109,7 +150,7 @@ impl Solver<'_> {
     fn grown(&self, term: Term) -> Interval {
         let Equation { rule, inputs: [entering, returning], bits, .. } = self.equations[term as usize];
         let (old, changes) = (self.ranges[term as usize], self.changes[term as usize]);
-        let new = evaluate(self.equations, &self.ranges, term, Poison::Excluded);
+        let new = evaluate(&self.equations, &self.ranges, term, Poison::Excluded);
         if changes >= MAX_CHANGES {
             old.widened(new, bits.into(), iter::empty())
         } else if rule == Rule::Cycle && changes >= EXACT_CHANGES {
@@ -123,6 +164,7 @@ impl Solver<'_> {
 }
 
 /// The constants with which each cycle's values are compared.
+#[derive(Debug)]
 struct Thresholds {
     /// For each term, the latest cycle head whose value flows into it.
     head: Vec<Term>,

@@ -65,5 +65,6 @@ pub(super) fn read_tables(text: &str, start: usize, line: u32, is_tolerant: bool
         unread,
         metadata: outline.metadata,
         identity: Default::default(),
+        is_from_flang: Default::default(),
     })
 }

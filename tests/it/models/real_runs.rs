@@ -121,3 +121,15 @@ fn a_constant_subscript_has_a_dimension_of_its_own() {
         assert_access(scop, Write, "[i, j] -> q[1, i, j] : 0 <= i < n and 0 <= j < n");
     }
 }
+
+#[test]
+fn an_example_is_found_however_many_sizes_must_move() {
+    let each = |text: fn(usize) -> String| (0..40).map(text).collect::<String>();
+    let arguments = each(|k| format!(", double *A{k}, long w{k}"));
+    let body = each(|k| format!("A{k}[i * w{k} + j + 20] = A{k}[i * w{k} + j];"));
+    let source = format!(
+        "void f(long n{arguments}) {{ for (long i = 0; i < n; i++) for (long j = 0; j < n; j++) {{ {body} }} }}"
+    );
+    let scop = scopkit::analyze(&compile(&source, &[]), &Default::default()).remove(0).scops.remove(0);
+    assert!(scop.example.is_some() && scop.arrays.iter().all(|array| array.strides.len() == 2), "{:#?}", scop.arrays);
+}
