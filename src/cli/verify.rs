@@ -22,6 +22,10 @@ Examples:
   scopkit verify gemm.ll --seed 7 --runs 200
   scopkit verify gemm.ll --model edited.json";
 
+/// The instructions that the SCoPs of one input share, unless the user chooses the runs, and the least that each gets.
+const STEPS_PER_INPUT: u64 = 2_500_000;
+const LEAST_STEPS: u64 = 10_000;
+
 /// Check each model, dependence and verdict by executing the IR on made-up inputs
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -35,9 +39,9 @@ pub struct Args {
     /// Decides the inputs; the same seed gives the same result
     #[arg(long, value_name = "N", default_value_t = VerifyOptions::default().seed)]
     seed: u64,
-    /// The inputs to try for each SCoP
-    #[arg(long, value_name = "N", default_value_t = VerifyOptions::default().runs, value_parser = value_parser!(u32).range(1..))]
-    runs: u32,
+    /// The inputs to try for each SCoP [default: 18, or fewer in a file with many SCoPs]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    runs: Option<u32>,
     #[command(flatten)]
     inputs: InputArgs,
     #[command(flatten)]
@@ -85,7 +89,7 @@ pub fn run(args: &Args, shell: &Shell) -> Result<Outcome> {
     let inputs = args.inputs.open(shell)?;
     let saved = args.model.as_deref().map(read_report).transpose()?;
     let mut options = VerifyOptions::default();
-    (options.seed, options.runs) = (args.seed, args.runs);
+    (options.seed, options.runs) = (args.seed, args.runs.unwrap_or(options.runs));
     options.trust_context = !args.analysis.context.is_empty();
     let check_file = |loaded: &Loaded| {
         let mut functions = match &saved {
@@ -93,7 +97,9 @@ pub fn run(args: &Args, shell: &Shell) -> Result<Outcome> {
             None => analyzer.analyze(loaded),
         };
         functions.retain(|function| function.demangled.iter().chain([&function.name]).any(|name| analyzer.wants(name)));
-        let scops = functions.par_iter_mut().flat_map_iter(|function| {
+        let (mut options, count) = (options.clone(), functions.iter().map(|it| it.scops.len() as u64).sum::<u64>());
+        options.max_steps = args.runs.is_none().then(|| LEAST_STEPS.max(STEPS_PER_INPUT / count.max(1)));
+        let scops = functions.par_iter_mut().with_max_len(1).flat_map_iter(|function| {
             if saved.is_none() {
                 analyzer.timed("dependences", || function.compute_dependences(&analyzer.options));
             }

@@ -2,12 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::index::Named;
 use super::layout::Layout;
-use super::machine::{Frame, Lane, Machine, Taint, Trace, arithmetic, signed, truncate};
-use super::subject::{Subject, strides};
-use crate::ir::{BinaryOp, Flags, Predicate, Scalar, Type};
-use crate::model::{AccessKind, Array, Expression, Operator};
+use super::machine::{Frame, Lane, Machine, Taint, Trace};
+use super::subject::{Placement, Subject};
+use crate::ir::{Scalar, Type};
+use crate::model::AccessKind;
 
 pub(super) struct Binding {
     pub parameters: Vec<i128>,
@@ -48,122 +47,28 @@ impl Binding {
         }
     }
 
-    /// Fails with what is wrong with an expression.
-    pub fn new<'a>(subject: &Subject<'a>, machine: &mut Machine<'a>, frame: &Frame<'a>) -> Result<Self, String> {
-        let mut evaluator = Evaluator { subject, machine, frame };
-        let mut binding = Self { parameters: Vec::new(), arrays: Vec::new(), taints: Vec::new(), poisoned: false };
-        for parameter in &subject.scop.parameters {
-            let lane = evaluator.evaluate(&parameter.value)?;
-            binding.parameters.push(signed(lane.bits, width(&parameter.value)?));
-            binding.taints.push(lane.taint);
-            binding.poisoned |= lane.poison;
-        }
-        for (array, pointers) in subject.scop.arrays.iter().zip(&subject.row_pointers) {
-            let layout = evaluator.layout(array, &mut binding.poisoned)?;
-            let table = pointers.and_then(|pointers| binding.arrays[pointers].clone());
-            binding.arrays.push(match (layout, table) {
+    /// Fails if an expression names a value that the run has not computed.
+    pub fn new(subject: &Subject<'_>, machine: &mut Machine<'_>, frame: &Frame<'_>) -> Result<Self, String> {
+        let results = subject.expressions.evaluate(machine, frame, subject.index.pointer_bits)?;
+        let bases = subject.placements.iter().flatten().flat_map(|placement| &placement.base);
+        let mut arrays = Vec::<Option<Layout>>::with_capacity(subject.placements.len());
+        for ((array, placement), pointers) in
+            subject.scop.arrays.iter().zip(&subject.placements).zip(&subject.row_pointers)
+        {
+            let layout = placement.as_ref().map(|Placement { base, strides }| {
+                let strides = strides.iter().map(|stride| stride.signed(&results)).collect();
+                Layout::flat(base.map_or(0, |base| results[base.at].bits as u64), strides, array.element_size)
+            });
+            arrays.push(match (layout, pointers.and_then(|pointers| arrays[pointers].clone())) {
                 (Some(layout), Some(table)) => Some(layout.behind(table, FxHashMap::default())),
                 (layout, _) => layout,
             });
         }
-        Ok(binding)
+        Ok(Self {
+            parameters: subject.parameters.iter().map(|parameter| parameter.signed(&results)).collect(),
+            arrays,
+            taints: subject.parameters.iter().map(|parameter| results[parameter.at].taint).collect(),
+            poisoned: subject.parameters.iter().chain(bases).any(|operand| results[operand.at].poison),
+        })
     }
-}
-
-/// Types wider than 128 bits only serve to keep products from wrapping, and are computed in 128.
-fn width(expression: &Expression) -> Result<u32, String> {
-    let bits = if expression.ty == "ptr" {
-        Some(64)
-    } else {
-        expression.ty.strip_prefix('i').and_then(|bits| bits.parse().ok())
-    };
-    bits.filter(|&bits| bits > 0)
-        .map(|bits: u32| bits.min(128))
-        .ok_or_else(|| format!("`{}` is not a type", expression.ty))
-}
-
-struct Evaluator<'e, 'a> {
-    subject: &'e Subject<'a>,
-    machine: &'e mut Machine<'a>,
-    frame: &'e Frame<'a>,
-}
-
-impl Evaluator<'_, '_> {
-    fn layout(&mut self, array: &Array, poisoned: &mut bool) -> Result<Option<Layout>, String> {
-        if !array.is_in_memory() {
-            return Ok(None);
-        }
-        let base = array.base.as_ref().map(|base| self.evaluate(base)).transpose()?.unwrap_or_default();
-        if !(1..=u32::MAX.into()).contains(&array.element_size) {
-            return Err(format!("the elements of `{}` cannot have {} bytes", array.name, array.element_size));
-        }
-        *poisoned |= base.poison;
-        let strides = strides(array).iter().map(|stride| Ok(signed(self.evaluate(stride)?.bits, width(stride)?)));
-        Ok(Some(Layout::flat(base.bits as u64, strides.collect::<Result<_, String>>()?, array.element_size)))
-    }
-
-    fn evaluate(&mut self, expression: &Expression) -> Result<Lane, String> {
-        let bits = width(expression)?;
-        let incomplete =
-            || format!("a `{}` expression lacks an operand", format!("{:?}", expression.op).to_lowercase());
-        let lane = match (expression.op, expression.args.split_first()) {
-            (Operator::Const, _) => Lane::new(expression.value.ok_or_else(incomplete)? as u128),
-            (Operator::Value, _) => self.named(expression.name.as_deref().ok_or_else(incomplete)?)?,
-            (_, None) => return Err(incomplete()),
-            (Operator::Load, Some((address, _))) => {
-                let pointer = Scalar::Pointer { bits: self.subject.index.pointer_bits as u16, address_space: 0 };
-                let ty = if expression.ty == "ptr" { Type::Scalar(pointer) } else { Type::int(bits) };
-                let address = self.evaluate(address)?;
-                self.machine.peek(address.with(truncate(address.bits, self.subject.index.pointer_bits)), ty)
-            }
-            (Operator::SExt, Some((operand, _))) => {
-                let lane = self.evaluate(operand)?;
-                lane.with(signed(lane.bits, width(operand)?) as u128)
-            }
-            (operator, Some((first, rest))) => {
-                let mut total = self.evaluate(first)?;
-                for operand in rest {
-                    let narrowed = |lane: Lane| lane.with(truncate(lane.bits, bits));
-                    total = combine(operator, bits, narrowed(total), narrowed(self.evaluate(operand)?));
-                }
-                total
-            }
-        };
-        Ok(lane.with(truncate(lane.bits, bits)))
-    }
-
-    fn named(&mut self, name: &str) -> Result<Lane, String> {
-        match self.subject.names[name] {
-            Named::Global(global) => Ok(self.machine.global_address(global).unwrap_or(Lane::POISON)),
-            Named::Local(value) => self.frame.scalar(value).ok_or_else(|| format!("`{name}` has no value on entry")),
-        }
-    }
-}
-
-/// A cast leaves its one operand as it is. A division by zero is poison, since the program need not perform it.
-fn combine(operator: Operator, width: u32, left: Lane, right: Lane) -> Lane {
-    let op = match operator {
-        Operator::Const | Operator::Value | Operator::Load => return left,
-        Operator::ZExt | Operator::SExt | Operator::Trunc | Operator::PtrToInt => return left,
-        Operator::SMin => return arithmetic::extreme(Predicate::Slt, width, left, right),
-        Operator::SMax => return arithmetic::extreme(Predicate::Sgt, width, left, right),
-        Operator::UMin => return arithmetic::extreme(Predicate::Ult, width, left, right),
-        Operator::UMax => return arithmetic::extreme(Predicate::Ugt, width, left, right),
-        Operator::Add => BinaryOp::Add,
-        Operator::Sub => BinaryOp::Sub,
-        Operator::Mul => BinaryOp::Mul,
-        Operator::SDiv => BinaryOp::SDiv,
-        Operator::UDiv => BinaryOp::UDiv,
-        Operator::SRem => BinaryOp::SRem,
-        Operator::URem => BinaryOp::URem,
-        Operator::And => BinaryOp::And,
-        Operator::Or => BinaryOp::Or,
-        Operator::Xor => BinaryOp::Xor,
-        Operator::Shl => BinaryOp::Shl,
-        Operator::LShr => BinaryOp::LShr,
-        Operator::AShr => BinaryOp::AShr,
-    };
-    // In the widest types, a wrap may only be due to computing in 128 bits.
-    let flags = if width == 128 { Flags::NSW } else { Flags::empty() };
-    arithmetic::binary(op, flags, width, left, right).unwrap_or(Lane::POISON.and(left).and(right))
 }

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use crate::ir::{BlockId, Function, GlobalId, Module, Name, Op, Scalar, Type, ValueId};
 
 /// What an expression's name stands for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Named {
     Local(ValueId),
     Global(GlobalId),

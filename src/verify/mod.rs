@@ -5,6 +5,7 @@
 mod binding;
 mod claims;
 mod compare;
+mod expressions;
 mod index;
 mod layout;
 mod machine;
@@ -39,11 +40,13 @@ pub struct VerifyOptions {
     pub trust_context: bool,
     /// Lets [`verify_rewrite`] accept floating-point results that differ only by rounding.
     pub reassociate: bool,
+    /// Ends the search for one SCoP after about so many instructions, or four times as many while no run is of use.
+    pub max_steps: Option<u64>,
 }
 
 impl Default for VerifyOptions {
     fn default() -> Self {
-        Self { seed: 0, runs: 18, trust_context: false, reassociate: false }
+        Self { seed: 0, runs: 18, trust_context: false, reassociate: false, max_steps: None }
     }
 }
 

@@ -3,7 +3,6 @@
 use rustc_hash::FxHashMap;
 
 use super::binding::Binding;
-use super::index::Named;
 use super::machine::{Effects, Exit, Flow, Frame, Inputs, Lane, Machine, Reordering, Stage, Stop, Taint, Touch, Trace};
 use super::subject::Subject;
 use crate::ir::{BlockId, Op, Type, ValueId};
@@ -135,10 +134,8 @@ impl<'a> Run<'a> {
         }
         let instructions = subject.blocks.iter().flat_map(|&block| &function[block].instructions);
         let operands = instructions.flat_map(|&id| &function[id].operands).copied();
-        let named =
-            subject.names.values().filter_map(|name| if let Named::Local(id) = name { Some(*id) } else { None });
         let is_earlier = |id: &ValueId| function[*id].block.is_some_and(|block| !subject.blocks.contains(&block));
-        let mut needed: Vec<_> = operands.chain(named).filter(is_earlier).collect();
+        let mut needed: Vec<_> = operands.chain(subject.expressions.locals()).filter(is_earlier).collect();
         needed.sort_unstable();
         needed.into_iter().for_each(|id| self.supply(id, SUPPLY_DEPTH));
     }

@@ -1,10 +1,10 @@
 //! A model with its names resolved against the IR and its sets parsed.
 
-use foldhash::HashMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::claims::{Band, FreeLoop, Published};
-use super::index::{FunctionIndex, Named};
+use super::expressions::{Expressions, Operand};
+use super::index::FunctionIndex;
 use super::machine::Spot;
 use super::route::Route;
 use super::sets::Relation;
@@ -38,6 +38,12 @@ pub(super) struct Invariant {
     pub elements: Relation,
 }
 
+/// Where an array lies. One behind pointers has no base, and the strides within a row.
+pub(super) struct Placement {
+    pub base: Option<Operand>,
+    pub strides: Vec<Operand>,
+}
+
 pub(super) struct Subject<'a> {
     pub index: &'a FunctionIndex<'a>,
     pub function: &'a Function,
@@ -46,7 +52,10 @@ pub(super) struct Subject<'a> {
     pub exit: Option<BlockId>,
     pub blocks: FxHashSet<BlockId>,
     pub route: Route,
-    pub names: HashMap<&'a str, Named>,
+    pub expressions: Expressions<'a>,
+    pub parameters: Vec<Operand>,
+    /// One for each array, unless it is an SSA value.
+    pub placements: Vec<Option<Placement>>,
     pub context: Relation,
     pub trust_context: bool,
     pub assumptions: Relation,
@@ -95,6 +104,11 @@ impl<'a> Subject<'a> {
             Ok(Invariant { line: load.line, array, elements })
         };
         resolver.check_example()?;
+        let mut expressions = Expressions::default();
+        let parameters = scop.parameters.iter().map(|parameter| expressions.add(index, &parameter.value));
+        let parameters = parameters.collect::<Result<_, _>>()?;
+        let placements = scop.arrays.iter().map(|array| Placement::of(array, |it| expressions.add(index, it)));
+        let placements = placements.collect::<Result<_, _>>()?;
         Ok(Self {
             index,
             function: index.function,
@@ -103,7 +117,9 @@ impl<'a> Subject<'a> {
             exit: scop.exit.as_ref().map(|exit| index.block(exit)).transpose()?,
             blocks: scop.blocks.iter().map(|block| index.block(block)).collect::<Result<_, _>>()?,
             route: Route::quick(index, entry),
-            names: resolve_names(index, scop)?,
+            expressions,
+            parameters,
+            placements,
             context: resolver.relation(&scop.context, 0, Some(0))?,
             trust_context: false,
             assumptions: resolver.relation(&scop.assumptions, 0, Some(0))?,
@@ -166,9 +182,20 @@ impl Statement<'_> {
     }
 }
 
-/// An array's strides, which for one behind pointers are those within a row.
-pub(super) fn strides(array: &model::Array) -> &[Expression] {
-    array.rows.as_ref().map_or(&array.strides, |rows| &rows.strides)
+impl Placement {
+    fn of<'a>(
+        array: &'a model::Array,
+        mut add: impl FnMut(&'a Expression) -> Result<Operand, String>,
+    ) -> Result<Option<Self>, String> {
+        if !array.is_in_memory() {
+            return Ok(None);
+        } else if !(1..=u32::MAX.into()).contains(&array.element_size) {
+            return Err(format!("the elements of `{}` cannot have {} bytes", array.name, array.element_size));
+        }
+        let base = array.base.as_ref().map(&mut add).transpose()?;
+        let strides = array.rows.as_ref().map_or(&array.strides, |rows| &rows.strides);
+        Ok(Some(Self { base, strides: strides.iter().map(add).collect::<Result<_, _>>()? }))
+    }
 }
 
 fn find_array(scop: &ScopInfo, name: &str) -> Result<usize, String> {
@@ -280,17 +307,4 @@ pub(super) fn example(scop: &ScopInfo) -> Option<Result<Vec<i128>, String>> {
         value.ok_or_else(|| format!("the example has no value for `{}`", parameter.name))
     };
     Some(scop.parameters.iter().map(value).collect())
-}
-
-fn resolve_names<'a>(index: &FunctionIndex<'_>, scop: &'a ScopInfo) -> Result<HashMap<&'a str, Named>, String> {
-    let layouts = scop.arrays.iter().flat_map(|array| array.base.iter().chain(strides(array)));
-    let mut pending: Vec<&Expression> =
-        scop.parameters.iter().map(|parameter| &parameter.value).chain(layouts).collect();
-    let mut names = HashMap::default();
-    while let Some(expression) = pending.pop() {
-        pending.extend(&expression.args);
-        let Some(name) = expression.name.as_deref().filter(|name| !names.contains_key(name)) else { continue };
-        names.insert(name, index.value(name)?);
-    }
-    Ok(names)
 }

@@ -13,6 +13,9 @@ use crate::ir::Scalar;
 pub(super) const LONGEST_FILL: u64 = 4096;
 /// A stack slot up to this size starts undefined. A larger one holds made-up data, so that more runs are of use.
 const LARGEST_UNDEFINED_SLOT: u64 = 8;
+/// Real addresses leave their top bits clear, and models assume so.
+const ADDRESS_BITS: u32 = 53;
+const WIDEST_ZONE_BITS: u32 = 39;
 /// So many adjacent integers differ if the inputs ask for that.
 const DISTINCT_VALUES: u64 = 64;
 
@@ -64,7 +67,7 @@ impl<'a> Memory<'a> {
             inputs,
             big_endian,
             pointer_bits,
-            zone_bits: pointer_bits * 23 / 32,
+            zone_bits: (pointer_bits * 23 / 32).min(WIDEST_ZONE_BITS),
             objects: FxHashMap::default(),
             addresses: FxHashMap::default(),
             written: Bytes::default(),
@@ -89,7 +92,7 @@ impl<'a> Memory<'a> {
             return Ok(address);
         }
         let mut dice = self.inputs.dice(origin);
-        let zones = 1_u64 << (self.pointer_bits - 1 - self.zone_bits);
+        let zones = 1_u64 << (ADDRESS_BITS.min(self.pointer_bits - 1) - self.zone_bits);
         let free = (0..64).map(|_| dice.u64(1..zones)).find(|zone| !self.objects.contains_key(zone));
         let zone = free.ok_or(Stop::Unsupported("needs more objects than fit the address space"))?;
         let address = self.start(zone);

@@ -55,14 +55,15 @@ pub(super) struct Climber<'a> {
     hurried_probes: Option<u32>,
     /// The steps spent so far.
     work: u64,
+    max_steps: u64,
 }
 
 /// Inputs that satisfy the assumptions, if any were found. Fails with what is wrong with the model's form.
 type Found = Result<Option<Candidate>, String>;
 
 impl<'a> Climber<'a> {
-    pub fn new(subject: &'a Subject<'a>, seed: u64) -> Self {
-        let mut dice = fastrand::Rng::with_seed(seed);
+    pub fn new(subject: &'a Subject<'a>, options: &VerifyOptions) -> Self {
+        let mut dice = fastrand::Rng::with_seed(options.seed);
         let mutator = Mutator::new(subject, dice.fork());
         Self {
             subject,
@@ -73,6 +74,7 @@ impl<'a> Climber<'a> {
             has_satisfied_assumptions: false,
             hurried_probes: Some(0),
             work: 0,
+            max_steps: options.max_steps.unwrap_or(u64::MAX),
         }
     }
 
@@ -136,7 +138,8 @@ impl<'a> Climber<'a> {
 
     /// Whether the search has spent its steps, counting those that runs have taken.
     pub fn is_exhausted(&self, run_steps: u64, options: &VerifyOptions, has_run: bool) -> bool {
-        self.work + run_steps > if has_run { WORK_PER_RUN } else { WORK_PER_FIRST_RUN } * u64::from(options.runs.max(8))
+        let allowed = if has_run { WORK_PER_RUN } else { WORK_PER_FIRST_RUN } * u64::from(options.runs.max(8));
+        self.work + run_steps > allowed.min(self.max_steps.saturating_mul(if has_run { 1 } else { 4 }))
     }
 
     /// Why no statement has run, if no run was discarded.
@@ -160,7 +163,7 @@ impl<'a> Climber<'a> {
                 true => (GOOD_ENOUGH, if is_first { WORK_TO_FIND / 4 } else { WORK_TO_IMPROVE }),
                 false => (STUCK, if is_first { WORK_TO_FIND } else { WORK_TO_FIND / 4 }),
             };
-            if idle >= tries || self.work - start > work {
+            if idle >= tries || self.work - start > work.min(self.max_steps) {
                 break;
             }
             let Some((inputs, moves_pointer)) = self.mutator.step(&best.inputs, &best.knobs) else { break };

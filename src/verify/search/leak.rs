@@ -1,8 +1,9 @@
 //! Tells a real dependence from one that only taint sees, as in `0 * x` or `(a + x) - x`.
 
+use crate::model::AccessKind;
 use crate::verify::binding::Binding;
 use crate::verify::compare::Leak;
-use crate::verify::machine::{Inputs, Tampering};
+use crate::verify::machine::{Inputs, Tampering, Trace};
 use crate::verify::run::{Ending, Run};
 use crate::verify::subject::Subject;
 
@@ -13,10 +14,7 @@ const FLIPS: [u128; 5] = [u128::MAX, 1 << 127, 1 << 126, u128::MAX / 3, u128::MA
 pub(super) fn is_real(subject: &Subject<'_>, inputs: &Inputs, steps: u64, leak: &Leak) -> bool {
     // `None` if the run stops before it shows anything.
     let effect = |flip| {
-        let mut run = Run::approach(subject, inputs)?;
-        let binding = Binding::new(subject, &mut run.machine, &run.frame).ok()?;
-        run.machine.tampering = Some(Tampering { mark: leak.mark, flip });
-        let (trace, ending) = run.finish(&binding, steps, inputs.seed);
+        let (trace, ending) = rerun(subject, inputs, steps, Some(Tampering { mark: leak.mark, flip }))?;
         let sink = leak.sink.and_then(|(line, number)| trace.touches().filter(|touch| touch.line == line).nth(number));
         match (sink, ending) {
             (Some(touch), _) => Some(vec![touch.address.into(), touch.bytes.into(), touch.value.bits]),
@@ -29,4 +27,30 @@ pub(super) fn is_real(subject: &Subject<'_>, inputs: &Inputs, steps: u64, leak: 
     };
     let untouched = effect(0);
     FLIPS.into_iter().map(effect).any(|changed| changed.is_some() && changed != untouched)
+        && !reads_a_counter(subject, inputs, steps, leak)
+}
+
+/// Whether the load reads an integer variable whose value does not depend on data. A model may compute that.
+fn reads_a_counter(subject: &Subject<'_>, inputs: &Inputs, steps: u64, leak: &Leak) -> bool {
+    let loaded = |inputs: &Inputs| {
+        let (trace, _) = rerun(subject, inputs, steps, None)?;
+        let load = trace.touches().find(|touch| touch.mark == leak.mark)?;
+        let &(statement, at) = subject.sites.get(&(load.line, AccessKind::Read))?.first()?;
+        let array = &subject.scop.arrays[subject.statements[statement].accesses[at].array];
+        trace
+            .marked_values
+            .get(&leak.mark)
+            .copied()
+            .filter(|_| array.strides.is_empty() && array.element_type.starts_with('i'))
+    };
+    let value = loaded(inputs);
+    value.is_some()
+        && (1..=2).all(|data_seed| loaded(&Inputs { has_wide_data: true, data_seed, ..inputs.clone() }) == value)
+}
+
+fn rerun(subject: &Subject<'_>, inputs: &Inputs, steps: u64, tampering: Option<Tampering>) -> Option<(Trace, Ending)> {
+    let mut run = Run::approach(subject, inputs)?;
+    let binding = Binding::new(subject, &mut run.machine, &run.frame).ok()?;
+    run.machine.tampering = tampering;
+    Some(run.finish(&binding, steps, inputs.seed))
 }

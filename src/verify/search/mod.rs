@@ -12,6 +12,7 @@ use orders::Orders;
 pub(super) use rewrite::Versions;
 
 use super::binding::Binding;
+use super::claims::FreeLoop;
 use super::compare::{self, Agreement, Fault};
 use super::machine::{Inputs, Lane, Stop};
 use super::route::Route;
@@ -29,6 +30,8 @@ const LONG_LOOP: i128 = 30;
 const EXTRA_ROUNDS: u32 = 48;
 /// How many runs make two arrays overlap that the model holds apart without assuming so.
 const OVERLAP_RUNS: usize = 4;
+/// How many more runs a floating-point minimum or maximum gets, as only a NaN in the right place may refute it.
+const NAN_RUNS: u64 = 24;
 
 pub(super) fn verdict(subject: Subject<'_>, options: &VerifyOptions) -> Verdict {
     let reached = vec![false; subject.statements.len()];
@@ -44,7 +47,7 @@ pub(super) fn verdict(subject: Subject<'_>, options: &VerifyOptions) -> Verdict 
 }
 
 fn explore(subject: &Subject<'_>, options: &VerifyOptions, tally: &mut Tally) -> Result<(), Verdict> {
-    let mut climber = Climber::new(subject, options.seed);
+    let mut climber = Climber::new(subject, options);
     let mut agreed: Vec<Candidate> = Vec::new();
     let mut too_long = None;
     for round in 0..options.runs.saturating_add(EXTRA_ROUNDS) {
@@ -72,13 +75,22 @@ fn explore(subject: &Subject<'_>, options: &VerifyOptions, tally: &mut Tally) ->
             Outcome::Discarded => {}
         }
     }
+    let has_extremum = subject.free_loops.iter().any(FreeLoop::has_float_extremum);
+    for (first, data_seed) in agreed.iter().take(3).cycle().zip(0..if has_extremum { NAN_RUNS } else { 0 }) {
+        if !climber.is_exhausted(tally.steps + tally.orders.steps, options, true) {
+            tally.judge(subject, &Inputs { has_nans: true, data_seed, ..first.inputs.clone() }, SHORT_RUN)?;
+        }
+    }
     for inputs in std::mem::take(&mut tally.overlaps) {
         if let Some(candidate) = climber.settle(inputs).map_err(Verdict::malformed)? {
             tally.judge(subject, &candidate.inputs, SHORT_RUN)?;
         }
     }
-    if let Some(inputs) = too_long.filter(|_| tally.whole_accesses == 0 || tally.reached.contains(&false)) {
-        tally.judge(subject, &inputs, LONG_RUN)?;
+    let long_run = options.max_steps.map_or(LONG_RUN, |steps| LONG_RUN.min(steps / 2));
+    if let Some(inputs) = too_long.filter(|_| tally.whole_accesses == 0 || tally.reached.contains(&false))
+        && long_run > 2 * SHORT_RUN
+    {
+        tally.judge(subject, &inputs, long_run)?;
     }
     tally.obstacle.get_or_insert_with(|| climber.obstacle().into());
     Ok(())

@@ -58,7 +58,7 @@ enum Outcome {
 impl<'a> Versions<'a> {
     /// Tries inputs that meet the assumptions of one SCoP, and inputs that need not.
     pub fn verdict(&self, subject: &Subject<'a>, options: &VerifyOptions) -> Result<Verdict, Verdict> {
-        let mut climber = Climber::new(subject, options.seed);
+        let mut climber = Climber::new(subject, options);
         let mut agreed: Vec<Candidate> = Vec::new();
         let (mut runs, mut partial_runs, mut accesses, mut long_runs) = (0, 0, 0, 0);
         let (mut drifts, mut obstacle) = (Vec::new(), None);

@@ -75,3 +75,16 @@ fn a_descriptor_that_is_copied_to_the_stack_before_each_access_gives_a_fixed_arr
     let moved = checked(&compile(&source("d->base++;"), &[]), &Options::default());
     assert_eq!(verdicts(&moved), ["rejected variant-base"]);
 }
+
+#[test]
+fn a_counter_in_memory_may_reach_the_next_iteration_through_a_phi() {
+    let source =
+        "void f(unsigned long *i, unsigned long *n, short **last) { for (*i = 0; *i != *n; ++*i) **last = *i; }";
+    let scop = super::whole(&super::compile(source, &["-O1", "-fno-strict-aliasing"]));
+    assert!(super::scalars(&scop).is_empty(), "{:#?}", scop.arrays);
+    assert!(
+        scop.statements.iter().flat_map(|it| &it.text).all(|text| !text.contains("union")),
+        "{:#?}",
+        scop.statements
+    );
+}

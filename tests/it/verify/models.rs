@@ -219,3 +219,22 @@ fn a_context_that_the_user_vouches_for_is_trusted() {
     let run = crate::support::scopkit(&["verify", "examples/gemm.ll", "--context", "n >= 3"]).exits(0);
     assert_contains(&run.stdout, "1 SCoP: 1 confirmed");
 }
+
+#[test]
+fn made_up_addresses_are_as_low_as_real_ones() {
+    let address = r#""parameters": [{"name": "at",
+        "value": {"op": "ptrtoint", "type": "i64", "args": [{"op": "value", "type": "ptr", "name": "%B"}]}},"#;
+    let bound = "[at, cols] -> { : cols <= 10 and 0 <= at <= 9007199254740992 }";
+    let model = edited(MODEL, &[(r#""parameters": ["#, address), ("[n, cols] -> { : cols <= 10 }", bound)]);
+    let verdict = verdict(IR, &model, 0, 8);
+    assert!(matches!(verdict, Verdict::Confirmed { runs: 4.., .. }), "{verdict}");
+}
+
+#[test]
+fn a_bound_on_steps_leaves_fewer_runs() {
+    let (report, module): (Report, _) = (serde_json::from_str(MODEL).unwrap(), Module::parse(IR).unwrap());
+    let (function, mut options) = (&report.files[0].functions[0], VerifyOptions::default());
+    options.max_steps = Some(1000);
+    let verdict = scopkit::verify(&module, &function.name, &function.scops[0], &options);
+    assert!(matches!(verdict, Verdict::Confirmed { runs: 1..8, .. }), "{verdict}");
+}
