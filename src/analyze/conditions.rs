@@ -1,6 +1,6 @@
 //! What the verdict on a loop rests on, in words.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use crate::deps::Site;
 use crate::model::{Assumption, ScopInfo};
@@ -47,6 +47,11 @@ fn in_source_terms(info: &ScopInfo, condition: &str) -> Option<String> {
             None => Some(piece.to_owned()),
         }
     };
+    // One variable may be read twice, and give two parameters.
+    let words: Vec<_> = condition.split(is_separator).collect();
+    let named = info.parameters.iter().filter(|it| words.contains(&&*it.name));
+    let mut seen = HashSet::new();
+    named.map(|it| it.text.as_ref().unwrap_or(&it.name)).all(|spelling| seen.insert(spelling)).then_some(())?;
     condition.split_inclusive(is_separator).map(spell).collect()
 }
 

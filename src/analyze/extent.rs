@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use rustc_hash::FxHashMap;
 
 use super::LoopReport;
-use crate::cfg::{Cfg, Dominators, Loops};
+use crate::cfg::{Cfg, Dominators, LoopId, Loops};
 use crate::facts::location;
 use crate::ir::{BlockId, Function, Module};
 
@@ -14,6 +14,8 @@ pub(crate) struct Extents<'m> {
     module: &'m Module,
     function: &'m Function,
     loops: Loops,
+    /// By the IR line of its header, each loop and its last IR line.
+    by_line: FxHashMap<u32, (LoopId, u32)>,
     /// For each debug location, the function, the file and the line of each of its frames.
     frames: FxHashMap<u32, Vec<(u32, String, u32)>>,
 }
@@ -32,13 +34,20 @@ impl<'m> Extents<'m> {
         for node in function.values.iter().filter_map(|value| value.debug) {
             frames.entry(node).or_insert_with(|| module.frames(node).filter_map(frame).collect());
         }
-        Some(Self { module, function, loops, frames })
+        let mut ends = vec![0; loops.len()];
+        for (block, id) in function.block_ids().filter_map(|block| Some((block, loops.innermost(block)?))) {
+            ends[id.index()] = ends[id.index()].max(function[function.terminator(block)].line);
+        }
+        for (id, parent) in loops.ids().rev().filter_map(|id| Some((id, loops.parent(id)?))) {
+            ends[parent.index()] = ends[parent.index()].max(ends[id.index()]);
+        }
+        let by_line = loops.ids().map(|id| (function[loops.header(id)].line, (id, ends[id.index()]))).collect();
+        Some(Self { module, function, loops, by_line, frames })
     }
 
     /// From a loop's header to the last line of its blocks.
     pub fn in_ir(&self, report: &LoopReport) -> RangeInclusive<u32> {
-        let ends = self.blocks(report).iter().map(|&block| self.function[self.function.terminator(block)].line);
-        report.line..=ends.fold(report.line, u32::max)
+        report.line..=self.by_line.get(&report.line).map_or(report.line, |&(_, end)| end.max(report.line))
     }
 
     /// The last line with an instruction of a loop, in the function of the source that has the loop.
@@ -57,8 +66,7 @@ impl<'m> Extents<'m> {
     }
 
     fn blocks(&self, report: &LoopReport) -> &[BlockId] {
-        let found = self.loops.ids().find(|&id| self.function[self.loops.header(id)].line == report.line);
-        found.map_or(&[], |id| self.loops.blocks(id))
+        self.by_line.get(&report.line).map_or(&[], |&(id, _)| self.loops.blocks(id))
     }
 
     fn frames_in(&self, blocks: impl Iterator<Item = BlockId>) -> impl Iterator<Item = &(u32, String, u32)> {

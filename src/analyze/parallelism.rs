@@ -7,25 +7,43 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::user_facts::UserFact;
 use super::{Audit, FunctionReport, LoopReport, LoopStatus, Options, conditions};
-use crate::deps::{Conflict, Directive, LoopUpdate, Private, Publisher, Reordering, Solver, Verdict, written_arrays};
+use crate::deps::{
+    Conflict, Directive, LoopUpdate, Private, Publisher, Reordering, Site, Solver, Verdict, written_arrays,
+};
 use crate::detect::Code;
 use crate::model::{Blocker, BlockerCause, Dependence, Dependences, Limit, LoopReduction, Parallelism, ScopInfo};
 use crate::scop::{ArrayId, LoopId, ReductionOperator, Scop};
+
+/// Which dependences are computed beside the verdicts.
+#[derive(Clone, Copy, PartialEq)]
+enum Wanted {
+    None,
+    /// Those that keep a loop sequential, or make a directive race.
+    Blocking,
+    All,
+}
 
 impl FunctionReport {
     /// Fills [`ScopInfo::dependences`](crate::ScopInfo::dependences) of every SCoP, and gives every loop its [`LoopReport::parallelism`] with its
     /// reductions, its private scalars and what blocks it. SCoPs run in parallel on the current rayon pool.
     pub fn compute_dependences(&mut self, options: &Options) {
-        self.judge_loops(options, true);
+        self.judge_loops(options, Wanted::All);
     }
 
     /// Gives every loop the verdict that [`Self::compute_dependences`] would, many times faster. It computes no
     /// dependences, so a [`Blocker`] only names the array.
     pub fn classify_loops(&mut self, options: &Options) {
-        self.judge_loops(options, false);
+        self.judge_loops(options, Wanted::None);
     }
 
-    fn judge_loops(&mut self, options: &Options, with_dependences: bool) {
+    /// As [`Self::classify_loops`], and each [`Blocker`] has its dependence.
+    #[cfg(feature = "cli")]
+    pub(crate) fn explain_loops(&mut self, options: &Options) {
+        self.judge_loops(options, Wanted::Blocking);
+    }
+
+    fn judge_loops(&mut self, options: &Options, dependences: Wanted) {
+        let with_dependences = dependences == Wanted::All;
         let mut loops_by_scop: Vec<Vec<&mut LoopReport>> = self.scops.iter().map(|_| Vec::new()).collect();
         for report in &mut self.loops {
             match (report.status, report.scop.and_then(|scop| loops_by_scop.get_mut(scop))) {
@@ -38,7 +56,7 @@ impl FunctionReport {
         }
         self.scops.par_iter_mut().zip(loops_by_scop).for_each(|(info, mut loops)| match info.typed() {
             Ok(scop) => {
-                let dependences = judge_scop((info, &scop), &mut loops, options, with_dependences);
+                let dependences = judge_scop((info, &scop), &mut loops, options, dependences);
                 if with_dependences {
                     (info.dependences, info.dependences_error) = (dependences, None);
                 }
@@ -57,7 +75,7 @@ fn judge_scop(
     (info, scop): (&ScopInfo, &Scop),
     loops: &mut [&mut LoopReport],
     options: &Options,
-    with_dependences: bool,
+    dependences: Wanted,
 ) -> Option<Dependences> {
     let (mut solver, arrays) = (Solver::new(scop, options.max_isl_operations), written_arrays(scop));
     let is_distinct = |id: &ArrayId| options.facts().any(|fact| fact == UserFact::Distinct(&scop[*id].name));
@@ -65,7 +83,7 @@ fn judge_scop(
     // A collapsed loop goes by the first of its dimensions.
     let ids: FxHashMap<_, _> = scop.loops.iter().enumerate().rev().map(|(at, it)| (&*it.header, LoopId(at))).collect();
     let ids: Vec<_> = loops.iter().map(|report| ids.get(&*report.header).copied()).collect();
-    // The verdicts come first, so that what they get of the budget does not depend on `with_dependences`.
+    // The verdicts come first, so that what they get of the budget does not depend on `dependences`.
     let judge = |id: &Option<LoopId>| match *id {
         Some(id) => (solver.judge(&arrays, id), solver.limit()),
         None => (Verdict::Reorderable(Reordering::default()), None),
@@ -80,7 +98,16 @@ fn judge_scop(
             Verdict::Blocked(conflict) => wanted[at] = solver.wanted_distinct(&arrays, conflict),
         }
     }
-    let (flow, of_model) = (with_dependences.then(|| solver.flow()), LazyCell::new(|| conditions::of_model(info)));
+    let blocks = |site: &Site| {
+        let mut judged = ids.iter().zip(&verdicts).zip(loops.iter());
+        judged.any(|((id, (verdict, _)), report)| {
+            let is_cause = matches!(verdict, Verdict::Blocked(conflict) if conflict.array() == site.access.array);
+            (is_cause || report.worksharing.is_some()) && id.is_some_and(|id| site.is_in(id))
+        })
+    };
+    let flow =
+        (dependences != Wanted::None).then(|| solver.flow_among(|site| dependences == Wanted::All || blocks(site)));
+    let of_model = LazyCell::new(|| conditions::of_model(info));
     let mut scratch = FxHashSet::default();
     let distinct = |array: &ArrayId| UserFact::Distinct(&scop[*array].name);
     for (((report, (verdict, limit)), id), wanted) in loops.iter_mut().zip(verdicts).zip(ids).zip(wanted) {
@@ -109,7 +136,7 @@ fn judge_scop(
         }
         report.audit(&mut solver, &arrays, id, flow.as_ref());
     }
-    let flow = flow?;
+    let flow = flow.filter(|_| dependences == Wanted::All)?;
     let mut dependences = Publisher::new(&mut solver).summary(&flow);
     let header = |id: LoopId| scop[id].header.clone();
     let bands = solver.bands(&flow, |id, array| scratch.contains(&(id, array)));

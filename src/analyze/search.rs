@@ -39,11 +39,7 @@ impl Findings {
     /// The headers of the loops whose forwarded counters or strips no model bears out.
     pub fn unconfirmed(&self, normalized: &Normalized) -> Vec<BlockId> {
         let confirmed: FxHashSet<_> = self.scops.iter().flat_map(|found| &found.confirmed).collect();
-        let forwarded = normalized.forwardings.iter().map(|it| it.header);
-        forwarded
-            .chain(normalized.strips.iter().map(|it| it.collapsed))
-            .filter(|header| !confirmed.contains(header))
-            .collect()
+        normalized.reshaped_loops().filter(|header| !confirmed.contains(header)).collect()
     }
 }
 

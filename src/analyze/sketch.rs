@@ -3,14 +3,16 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::Options;
-use crate::deps::{Polyhedra, Publisher, Solver};
+use crate::deps::{Flow, Polyhedra, Publisher, Solver};
 use crate::integer::{Expr, Symbol};
 use crate::isl::{Context, Dim, Map, Result, Set, Val};
-use crate::model::{Dependence, DependenceKind, ScopInfo};
+use crate::model::{DependenceKind, ScopInfo};
 use crate::scop::{Loop, LoopId, Scop};
 
 /// The most iterations along each side of a sketch.
 const SIDE: i128 = 8;
+/// A picture is not worth the whole budget of a SCoP's dependences.
+const BUDGET_SHARE: u64 = 8;
 /// The values that a parameter is offered, best first. The large ones are for strides.
 const SIZES: [i128; 8] = [6, 7, 8, 12, 16, 64, 4, 1];
 
@@ -20,7 +22,7 @@ const SIZES: [i128; 8] = [6, 7, 8, 12, 16, 64, 4, 1];
 pub struct Sketch {
     /// The headers of the outer and the inner loop.
     pub loops: [String; 2],
-    /// The values, within the context and the assumptions, of the parameters that bound the loops.
+    /// The values of the parameters that bound the loops, within what the context and the assumptions say of them.
     pub parameters: Vec<(String, i64)>,
     /// The counters of the loops around the two, outermost first.
     pub enclosing: Vec<i64>,
@@ -46,7 +48,7 @@ pub struct SourceCounter {
 
 impl ScopInfo {
     /// Up to `most` sketches, one for each pair of loops that are the innermost two of some statement. A pair is left
-    /// out if it has no iterations at small sizes, or if [`Options::max_isl_operations`] does not suffice.
+    /// out if it has no iterations at small sizes, or if an eighth of [`Options::max_isl_operations`] does not suffice.
     pub fn sketches(&self, most: usize, options: &Options) -> Vec<Sketch> {
         let mut seen = HashSet::new();
         let Ok(scop) = self.typed() else { return Vec::new() };
@@ -57,14 +59,45 @@ impl ScopInfo {
         }
         let context = Context::new(options.max_isl_operations);
         let polyhedra = Polyhedra::new(&scop, &context);
-        let mut solver = Solver::new(&scop, options.max_isl_operations);
-        let flow = solver.flow();
-        let edges = Publisher::new(&mut solver).summary(&flow).edges;
-        nests.filter_map(|nest| sketch(&polyhedra, nest, &edges).ok()?).take(most).collect()
+        let mut tracer = Tracer {
+            solver: Solver::new(&scop, options.max_isl_operations.div_ceil(BUDGET_SHARE)),
+            flows: HashMap::new(),
+        };
+        let drawn = |nest: &Vec<LoopId>| sketch(&polyhedra, &mut tracer, nest).ok()?;
+        nests.filter_map(drawn).take(most).collect()
     }
 }
 
-fn sketch(polyhedra: &Polyhedra, nest: &[LoopId], edges: &[Dependence]) -> Result<Option<Sketch>> {
+/// A dependence's kind, the names of its two statements, and its relation.
+type Arrows<'a> = (DependenceKind, [&'a String; 2], String);
+
+/// Finds the dependences that a sketch draws.
+struct Tracer<'a> {
+    solver: Solver<'a>,
+    /// Those within each outer loop.
+    flows: HashMap<LoopId, Flow<'a>>,
+}
+
+impl<'a> Tracer<'a> {
+    /// Those between the iterations of a nest's innermost two loops. `None` once the budget is spent.
+    fn arrows(&mut self, nest: &[LoopId]) -> Option<BTreeSet<Arrows<'a>>> {
+        let (outer, solver) = (nest[nest.len() - 2], &mut self.solver);
+        solver.limit().is_none().then_some(())?;
+        let flow = self.flows.entry(outer).or_insert_with(|| solver.flow_among(|site| site.is_in(outer)));
+        solver.limit().is_none().then_some(())?;
+        let mut publisher = Publisher::new(solver);
+        let drawn = flow.edges.iter().filter_map(|edge| {
+            let ends = [edge.source.statement, edge.sink.statement];
+            let reuses_a_name = edge.kind != DependenceKind::Raw && edge.source.array.base.is_none();
+            let relation = (!reuses_a_name && ends.iter().all(|end| end.loops.starts_with(nest)))
+                .then(|| publisher.carried(edge, nest.len() - 2..nest.len()))??;
+            Some((edge.kind, ends.map(|end| &end.name), relation))
+        });
+        Some(drawn.collect())
+    }
+}
+
+fn sketch(polyhedra: &Polyhedra, tracer: &mut Tracer, nest: &[LoopId]) -> Result<Option<Sketch>> {
     let (context, scop, depth) = (polyhedra.context, polyhedra.scop, nest.len());
     context.renew_quota();
     let mut iteration_of = HashMap::new();
@@ -78,20 +111,28 @@ fn sketch(polyhedra: &Polyhedra, nest: &[LoopId], edges: &[Dependence]) -> Resul
         iteration_of.insert(name, iteration);
     }
 
-    let Some(values) = small_parameters(space.clone().intersect_params(polyhedra.valid()?)?, context)? else {
-        return Ok(None);
-    };
+    let Some(arrows) = tracer.arrows(nest) else { return Ok(None) };
+    let arrows =
+        arrows.into_iter().map(|(kind, ends, relation)| Ok((kind, ends, Map::parse(context, &relation)?.wrap()?)));
+    let arrows = arrows.collect::<Result<Vec<_>>>()?;
+
+    // A SCoP may have hundreds of parameters, of which few shape the picture.
+    let bounding = parameters_of(&space)?;
+    let mut shown = bounding.clone();
+    arrows.iter().try_for_each(|(.., pairs)| parameters_of(pairs).map(|names| shown.extend(names)))?;
+    let formulas = || nest.iter().flat_map(|id| scop.code.iter().flat_map(|code| &code.counters[id.0]));
+    let is_in_a_counter =
+        |at| formulas().any(|(_, it)| it.has(&mut |part| *part == Expr::Symbol(Symbol::Parameter(at))));
+    shown.extend(
+        (0..scop.parameters.len()).filter(|&at| is_in_a_counter(at)).map(|at| scop.parameters[at].name.clone()),
+    );
+    let (space, valid) = (with_only(space, &shown)?, with_only(polyhedra.valid()?, &shown)?);
+    let Some(values) = small_parameters(space.clone().intersect_params(valid)?, context)? else { return Ok(None) };
     let bind = |set| {
         values.iter().try_fold(set, |set: Set, (name, value)| set.bind_parameter(name, &Val::new(context, *value)?))
     };
-    let mut parameters = Vec::new();
-    for at in 0..space.dim(Dim::Param)? {
-        if !space.clone().project_out(Dim::Param, at, 1)?.is_equal(&space)? {
-            let name = space.dim_name(Dim::Param, at)?;
-            let value = values.iter().find(|(known, _)| Some(known) == name.as_ref());
-            parameters.extend(value.map(|(name, value)| (name.clone(), *value as i64)));
-        }
-    }
+    let parameters =
+        values.iter().filter(|it| bounding.contains(&it.0)).map(|it| (it.0.clone(), it.1 as i64)).collect();
 
     // A triangular nest may be largest at the start, in the middle or at the end of the loops around it.
     let space = bind(space)?;
@@ -99,19 +140,12 @@ fn sketch(polyhedra: &Polyhedra, nest: &[LoopId], edges: &[Dependence]) -> Resul
     let Some(window) = windows.max_by_key(|window| window.points.len()) else { return Ok(None) };
     let pair = |point: &[i128]| [point[depth - 2] as i64, point[depth - 1] as i64];
     let mut dependences = BTreeSet::new();
-    for edge in edges {
-        let (Some(source), Some(sink)) = (iteration_of.get(&edge.source), iteration_of.get(&edge.sink)) else {
-            continue;
-        };
-        if edge.kind != DependenceKind::Raw
-            && scop.arrays.iter().any(|each| each.name == edge.array && each.base.is_none())
-        {
-            continue;
-        }
+    for (kind, [source, sink], pairs) in arrows {
+        let pairs = bind(pairs)?.unwrapped()?;
         let pairs =
-            source.clone().reverse()?.apply_range(Map::parse(context, &edge.relation)?)?.apply_range(sink.clone())?;
-        let pairs = bind(pairs.intersect_domain(window.set.clone())?.intersect_range(window.set.clone())?.wrap()?)?;
-        let ends = all_points(&pairs)?.into_iter().map(|both| (edge.kind, pair(&both), pair(&both[depth..])));
+            iteration_of[source].clone().reverse()?.apply_range(pairs)?.apply_range(iteration_of[sink].clone())?;
+        let pairs = pairs.intersect_domain(window.set.clone())?.intersect_range(window.set.clone())?.wrap()?;
+        let ends = all_points(&pairs)?.into_iter().map(|both| (kind, pair(&both), pair(&both[depth..])));
         dependences.extend(ends.filter(|(_, source, sink)| source != sink));
     }
     Ok(window.points.first().map(|corner| Sketch {
@@ -183,6 +217,27 @@ fn all_points(set: &Set) -> Result<Vec<Vec<i128>>> {
 /// As in `i0, i1, i2`.
 fn counters(count: usize) -> String {
     (0..count).map(|at| format!("i{at}")).collect::<Vec<_>>().join(", ")
+}
+
+/// The parameters that a set's constraints mention.
+fn parameters_of(set: &Set) -> Result<HashSet<String>> {
+    let mut names = HashSet::new();
+    for at in 0..set.dim(Dim::Param)? {
+        names.extend(if set.involves(Dim::Param, at, 1)? { set.dim_name(Dim::Param, at)? } else { None });
+    }
+    Ok(names)
+}
+
+/// A set without the other parameters, and the constraints on them.
+fn with_only<'c>(mut set: Set<'c>, kept: &HashSet<String>) -> Result<Set<'c>> {
+    let mut end = set.dim(Dim::Param)?;
+    for at in (0..=end).rev() {
+        if at == 0 || set.dim_name(Dim::Param, at - 1)?.is_some_and(|name| kept.contains(&name)) {
+            set = set.drop_constraints_on(Dim::Param, at, end - at)?.project_out(Dim::Param, at, end - at)?;
+            end = at.saturating_sub(1);
+        }
+    }
+    Ok(set)
 }
 
 /// Values for all parameters of `domain` that leave it some points.

@@ -24,7 +24,7 @@ pub struct Args {
 pub fn run(mut args: Args, shell: &Shell) -> Result<Outcome> {
     args.report.keep_variables();
     let judge = |function: &mut FunctionReport, options: &Options| {
-        function.compute_dependences(options);
+        function.explain_loops(options);
         function.scops.clear();
     };
     report::print_with_summary(&args.report, shell, judge, text::loops, text::loops_summary)

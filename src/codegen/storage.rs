@@ -5,7 +5,7 @@ use crate::isl::{Dim, Error, Map, Result, Val};
 use crate::schedule::by_statement;
 use crate::scop::{AccessId, ArrayId};
 
-/// Where the copies of one expanded scalar lie.
+/// Where the copies of one expanded scalar or array lie.
 #[derive(Clone, Debug)]
 pub(crate) struct Storage {
     /// For each dimension, whether copies that differ in it need places of their own.
@@ -15,17 +15,18 @@ pub(crate) struct Storage {
 }
 
 impl<'c> Generator<'_, '_, 'c> {
-    /// One for each array, which is `None` for those in the program's own memory.
-    pub fn storage(&self) -> Result<Vec<Option<Storage>>> {
+    /// One for each array, which is `None` for those that stay in the program's own memory. `copied` do not, and
+    /// need a schedule.
+    pub fn storage(&self, copied: &[ArrayId]) -> Result<Vec<Option<Storage>>> {
         let scop = self.polyhedra.scop;
-        let is_expanded = scop.arrays.iter().any(|array| array.base.is_none() && array.rank > 0);
+        let is_expanded = !copied.is_empty() || scop.arrays.iter().any(|array| array.base.is_none() && array.rank > 0);
         let times = match self.schedule.filter(|_| is_expanded) {
             Some(schedule) => by_statement(scop, &schedule.flat()?)?,
             // In the original order, one copy is alive at a time.
             None => vec![None; scop.statements.len()],
         };
         let storage = |(index, array): (usize, &crate::scop::Array)| {
-            if array.base.is_some() {
+            if array.base.is_some() && !copied.contains(&ArrayId(index)) {
                 return Ok(None);
             }
             let lives = if array.rank > 0 { self.lives(ArrayId(index), &times)? } else { None };

@@ -16,9 +16,14 @@ pub(crate) fn expand_scalars(polyhedra: &Polyhedra<'_, '_>) -> Result<(Scop, Vec
 }
 
 /// The same for memory, whose own subscripts follow those counters. Each array comes with the number of the counters.
-pub(crate) fn expand_arrays(polyhedra: &Polyhedra<'_, '_>) -> (Scop, Vec<(Private, usize)>) {
+pub(crate) fn expand_arrays(
+    polyhedra: &Polyhedra<'_, '_>,
+    is_wanted: impl Fn(ArrayId) -> bool,
+) -> (Scop, Vec<(Private, usize)>) {
     let is_read_once = |array| polyhedra.scop.invariant_loads.iter().any(|load| load.array == array);
-    expand(polyhedra, |site| !site.is_ssa() && site.array.rows.is_none() && !is_read_once(site.access.array))
+    expand(polyhedra, |site| {
+        !site.is_ssa() && site.array.rows.is_none() && !is_read_once(site.access.array) && is_wanted(site.access.array)
+    })
 }
 
 fn expand(polyhedra: &Polyhedra<'_, '_>, is_wanted: impl Fn(&Site) -> bool) -> (Scop, Vec<(Private, usize)>) {

@@ -93,7 +93,7 @@ impl Solver<'_> {
             if set.is_contradiction() {
                 break;
             }
-            self.space.spend(2);
+            self.space.spend(2 + set.constraints().len() / 3);
             let form = self.substituted(constraint, values)?;
             set.push(self.constraint(form)?);
         }

@@ -1,6 +1,7 @@
 //! Dependences as plain data, in isl's syntax.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -101,6 +102,13 @@ impl<'s, 'a> Publisher<'s, 'a> {
     pub fn describe(&mut self, edge: &Edge<'a>) -> Dependence {
         let text = self.text(edge, edge.pieces.iter().map(|it| it.1.clone()).collect());
         self.dependence(edge, &text)
+    }
+
+    /// The pairs of an edge that the loops at some levels carry. `None` if they carry none.
+    pub fn carried(&mut self, edge: &Edge<'a>, levels: Range<usize>) -> Option<String> {
+        let pieces: Vec<_> =
+            edge.pieces.iter().filter(|it| levels.contains(&it.0.level)).map(|it| it.1.clone()).collect();
+        (!pieces.is_empty()).then(|| self.text(edge, pieces)).map(|text| self.braced(&text))
     }
 
     /// The pairs of an edge that are not among some others, or fewer.

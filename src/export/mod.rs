@@ -165,7 +165,7 @@ fn export(original: &ScopInfo, format: Format, options: &ExportOptions) -> isl::
         if options.bodies {
             return Err(isl::Error::Invalid("the statements' bodies cannot be written for expanded arrays".into()));
         }
-        let (model, expanded) = deps::expand_arrays(&Polyhedra::new(&scop, &context));
+        let (model, expanded) = deps::expand_arrays(&Polyhedra::new(&scop, &context), |_| true);
         for (private, depth) in expanded {
             let name = &model[private.array].name;
             notes.push(notes::expansion(name, depth));

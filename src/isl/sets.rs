@@ -65,6 +65,8 @@ methods! { Set:
     pub(crate) fn gist_params(self, known: Set<'c>) -> Set<'c> = isl_set_gist_params;
     pub(crate) fn remove_redundancies(self) -> Set<'c> = isl_set_remove_redundancies;
     pub(crate) fn params(self) -> Set<'c> = isl_set_params;
+    /// The inverse of [`Map::wrap`].
+    pub(crate) fn unwrapped(self) -> Map<'c> = isl_set_unwrap;
     pub(crate) fn project_out(self, dim: Dim, first: usize, count: usize) -> Set<'c> = isl_set_project_out;
     pub(crate) fn fix(self, dim: Dim, position: usize, value: Val<'c>) -> Set<'c> = isl_set_fix_val;
     pub(crate) fn is_empty(&self) -> bool = isl_set_is_empty;
@@ -77,6 +79,10 @@ methods! { Set:
     pub(crate) fn dim_max(self, position: usize) -> Val<'c> = isl_set_dim_max_val;
     /// A superset without local variables.
     pub(crate) fn remove_divs(self) -> Set<'c> = isl_set_remove_divs;
+    pub(crate) fn involves(&self, dim: Dim, first: usize, count: usize) -> bool = isl_set_involves_dims;
+    pub(crate) fn drop_constraints_on(self, dim: Dim, first: usize, count: usize) -> Set<'c> = isl_set_drop_constraints_involving_dims;
+    pub(crate) fn lexmax(self) -> Set<'c> = isl_set_lexmax;
+    pub(crate) fn add_dims(self, dim: Dim, count: usize) -> Set<'c> = isl_set_add_dims;
     pub(crate) fn least(self, position: usize) -> Piecewise<'c> = isl_set_dim_min;
     pub(crate) fn greatest(self, position: usize) -> Piecewise<'c> = isl_set_dim_max;
     pub(crate) fn at_least(self, dim: Dim, position: usize, value: Val<'c>) -> Set<'c> = isl_set_lower_bound_val;

@@ -175,10 +175,12 @@ impl<'m> Callees<'m> {
     }
 
     fn prepare(&self, body: &'m Function) -> Option<Template> {
-        // Assembly marks a kernel that was unrolled and blocked by hand, which would swamp its caller's model.
+        // Assembly marks loops that were unrolled and blocked by hand, which would swamp its caller's model.
         let is_assembly =
             |it: &Value| matches!(&it.op, Op::Call(site) if site.attributes.contains(Attributes::COMMENT));
-        if !is_candidate(self.module, body, LARGE.written) || body.values.iter().any(is_assembly) {
+        if !is_candidate(self.module, body, LARGE.written)
+            || body.may_have_cycle() && body.values.iter().any(is_assembly)
+        {
             return None;
         }
         let cfg = Cfg::new(body);

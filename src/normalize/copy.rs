@@ -72,6 +72,11 @@ impl<'m> Normalized<'m> {
         self.names.is_none()
     }
 
+    /// The headers of the input's loops whose counters in memory were forwarded, or that were cut into strips.
+    pub fn reshaped_loops(&self) -> impl Iterator<Item = BlockId> {
+        self.forwardings.iter().map(|it| it.header).chain(self.strips.iter().map(|it| it.collapsed))
+    }
+
     /// The input block that a block is part of. When inlining splits a block, the first part keeps the id.
     pub fn input_block(&self, block: BlockId) -> BlockId {
         self.origins.input_block(block)

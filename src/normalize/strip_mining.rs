@@ -110,8 +110,11 @@ impl Finder<'_> {
         divisions.retain(|&it| is_division(function, it));
         let mut found: Vec<_> = divisions.iter().filter_map(|&it| self.length(it, counter, MAX_DEPTH)).collect();
         // A remainder alone is more often a position in a ring, which is not worth a dimension.
-        let has_quotient = found.iter().flatten().any(|&it| is_quotient(function, it));
-        (has_quotient && self.steers(id, &divisions)).then_some(())?;
+        let mut anywhere = loops.blocks(id).iter().flat_map(|&block| function[block].instructions.iter().copied());
+        let has_quotient = anywhere.any(|it| {
+            is_division(function, it) && is_quotient(function, it) && self.length(it, counter, MAX_DEPTH).is_some()
+        });
+        (has_quotient && !found.is_empty() && self.steers(id, &divisions)).then_some(())?;
         found.sort_by_cached_key(|length| Reverse(self.factors(length).len()));
         let mut lengths: Vec<Vec<_>> = Vec::new();
         for length in found {

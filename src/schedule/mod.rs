@@ -8,7 +8,7 @@ mod nest;
 mod precedences;
 mod steps;
 
-pub(crate) use auto::choose;
+pub(crate) use auto::{WORTHWHILE, choose};
 pub(crate) use explicit::Times;
 pub(crate) use given::read;
 pub use legality::{Instance, Violation};

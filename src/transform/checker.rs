@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::copies::with_copies;
 use super::program::{expanded, relaxed_precedences, stepped, stepped_nests};
 use super::{TransformError, TransformOptions, Violation};
 use crate::deps::Polyhedra;
@@ -31,10 +32,10 @@ pub struct Checker {
 }
 
 impl Checker {
-    /// Computes the dependences. Scalars count as expanded, as [`transform`](super::transform) expands them.
+    /// Computes the dependences. Private scalars and arrays count as expanded, as [`transform`](super::transform) expands them.
     pub fn new(info: &ScopInfo, options: &TransformOptions) -> Result<Self, TransformError> {
         let context = Context::with_deadline(options.max_isl_operations);
-        let scop = expanded(info, &context)?;
+        let (scop, _) = with_copies(&expanded(info, &context)?, &context, |_| true)?;
         let polyhedra = Polyhedra::new(&scop, &context);
         let mut lists = Vec::from_iter(relaxed_precedences(&polyhedra, options)?);
         lists.push(Precedences::new(&polyhedra, |_| false)?);

@@ -12,6 +12,7 @@
 //! ```
 
 mod checker;
+mod copies;
 mod llvm;
 mod program;
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::copies::{Copies, with_copies};
 use super::{NestReport, Order, TransformError, TransformOptions, Violation};
 use crate::codegen::{self, Extent, Generator, LoopUse, Storage, Threads};
 use crate::deps::{self, Polyhedra};
@@ -17,8 +18,9 @@ use crate::scop::{ArrayId, Reduction, Scop};
 const COSTLY_STEPS: u32 = 6;
 
 pub(super) struct Program {
-    /// With its scalars expanded.
+    /// With its scalars expanded, and the arrays of `copies`.
     pub scop: Scop,
+    pub copies: Vec<Copies>,
     pub loops: Ast,
     pub uses: Vec<LoopUse>,
     pub storage: Vec<Option<Storage>>,
@@ -31,6 +33,8 @@ pub(super) struct Program {
     pub reassociates: bool,
     pub nests: Vec<NestReport>,
     pub remark: Option<String>,
+    /// What the cost model expects, if that chose the order.
+    cycles: f64,
 }
 
 /// When the check on entry may make a load that some runs of the input skip.
@@ -55,7 +59,7 @@ impl From<isl::Error> for Refusal {
     }
 }
 
-/// The model with its scalars expanded, which is what every new order is judged against.
+/// The model with its scalars expanded.
 pub(super) fn expanded(info: &ScopInfo, context: &Context) -> isl::Result<Scop> {
     let typed: Arc<Scop> = info.typed()?;
     Ok(deps::expand_scalars(&Polyhedra::new(&typed, context))?.0)
@@ -93,26 +97,71 @@ impl Program {
         self.scop.code.as_deref().expect("a program is made only of a model with code")
     }
 
+    pub fn copies_of(&self, array: ArrayId) -> Option<&Copies> {
+        self.copies.iter().find(|it| it.array == array)
+    }
+
+    /// Copies cost memory and time, so only those arrays get them that are in the way of the order, or of threads.
     pub fn new(info: &ScopInfo, order: &Order, options: &TransformOptions) -> Result<Self, Refusal> {
-        let context = Context::with_deadline_for(COSTLY_STEPS, options.max_isl_operations);
-        let scop = expanded(info, &context)?;
+        let context = || Context::with_deadline_for(COSTLY_STEPS, options.max_isl_operations);
+        let scop = expanded(info, &context())?;
+        let plain = Self::of_model(info, (scop.clone(), Vec::new()), order, options, &context());
+        let broken: Vec<_> = match &plain {
+            Err(Refusal::Failed(TransformError::Illegal(violations))) => {
+                violations.iter().map(|it| &it.array).collect()
+            }
+            Ok(_) | Err(Refusal::Kept(_)) if options.parallel => Vec::new(),
+            _ => return plain,
+        };
+        let copied = |is_wanted: &dyn Fn(ArrayId) -> bool| {
+            let model = with_copies(&scop, &context(), is_wanted).ok().filter(|(_, copies)| !copies.is_empty())?;
+            Some(Self::of_model(info, model, order, options, &context()))
+        };
+        let mut widest = copied(&|_| true);
+        if let Some(Ok(program)) = &widest {
+            let is_needed = |array: ArrayId| broken.contains(&&scop[array].name) || program.has_several_copies(array);
+            if !program.copies.iter().all(|it| is_needed(it.array)) {
+                widest = copied(&is_needed);
+            }
+        }
+        match (widest, &plain) {
+            (Some(Ok(program)), Ok(without)) if program.cycles > schedule::WORTHWHILE * without.cycles => plain,
+            (Some(Ok(program)), _) => Ok(program),
+            (Some(refusal), _) if !broken.is_empty() => refusal,
+            _ => plain,
+        }
+    }
+
+    fn has_several_copies(&self, array: ArrayId) -> bool {
+        let (Some(copies), Some(storage)) = (self.copies_of(array), &self.storage[array.0]) else { return false };
+        storage.is_kept[..copies.depth].contains(&true)
+            || self.uses.iter().any(|it| it.has_threads && it.private.contains(&array))
+    }
+
+    fn of_model(
+        info: &ScopInfo,
+        (scop, copies): (Scop, Vec<Copies>),
+        order: &Order,
+        options: &TransformOptions,
+        context: &Context,
+    ) -> Result<Self, Refusal> {
         let code = scop
             .code
             .clone()
             .ok_or_else(|| Refusal::Kept("a model that was saved or edited has no statement bodies".into()))?;
-        let polyhedra = Polyhedra::new(&scop, &context);
+        let polyhedra = Polyhedra::new(&scop, context);
         let all = Precedences::new(&polyhedra, |_| false)?;
         let relaxed = if *order == Order::Original { None } else { relaxed_precedences(&polyhedra, options)? };
         let (precedences, reorders_reductions) = (relaxed.as_ref().unwrap_or(&all), relaxed.is_some());
 
         context.renew_quota();
-        let (mut nests, mut remark) = (Vec::new(), None);
+        let (mut nests, mut remark, mut cycles) = (Vec::new(), None, 0.0);
         let schedule = match order {
             Order::Original => None,
             Order::Schedule(text) => {
                 let domains = scop.statement_ids().map(|id| polyhedra.domain(id)).collect::<isl::Result<Vec<_>>>()?;
                 Some(
-                    schedule::read(&context, &scop, &domains, &all.valid, text)
+                    schedule::read(context, &scop, &domains, &all.valid, text)
                         .map_err(|error| Refusal::Failed(error.into()))?,
                 )
             }
@@ -131,6 +180,7 @@ impl Program {
                 if choices.iter().all(|choice| choice.loops.is_none()) {
                     return Err(Refusal::Kept("no other order promises to be faster".into()));
                 }
+                cycles = choices.iter().map(|choice| choice.cycles).sum();
                 nests.extend(choices.into_iter().map(|it| NestReport {
                     line: it.line,
                     loops: it.loops,
@@ -159,8 +209,10 @@ impl Program {
         }
 
         context.renew_quota();
+        let original = || schedule::to_schedule(&polyhedra, &Nest::original(&scop));
+        let schedule = schedule.map(Ok).or_else(|| (!copies.is_empty()).then(original)).transpose()?;
         let generator = match Generator::new(&polyhedra, schedule.as_ref()) {
-            Err(error) if matches!(order, Order::Tile(_)) => {
+            Err(error) if matches!(order, Order::Tile(_)) && copies.is_empty() => {
                 remark = Some(format!("it has the original order, as no loops were found for the new one ({error})"));
                 context.renew_quota();
                 Generator::new(&polyhedra, None)?
@@ -168,10 +220,10 @@ impl Program {
             generator => generator?,
         };
         context.renew_quota();
-        let storage = generator.storage()?;
+        let storage = generator.storage(&Vec::from_iter(copies.iter().map(|it| it.array)))?;
         let threads = if options.parallel && *order != Order::Auto { Threads::Outermost } else { Threads::Marked };
         let uses = generator.loop_uses(&all, &storage, threads)?;
-        let mut extents = vec![None; scop.arrays.len()];
+        let mut extents = vec![None::<Extent>; scop.arrays.len()];
         for id in (0..extents.len())
             .map(ArrayId)
             .filter(|id| scop.assumed_disjoint.iter().any(|pair| [pair.0, pair.1].contains(id)))
@@ -183,12 +235,14 @@ impl Program {
                     scop[id].name
                 ))
             };
-            extents[id.0] = Some(generator.extent(id)?.ok_or_else(unbounded)?);
+            let extent = extents[id.0].insert(generator.extent(id)?.ok_or_else(unbounded)?);
+            extent.bounds.drain(..copies.iter().find(|it| it.array == id).map_or(0, |it| it.depth));
         }
         let (assumed, load_guards) = (codegen::assumed(&polyhedra)?, load_guards(&polyhedra, &code)?);
         let (loops, reassociates) = (generator.ast, options.reassociate);
         Ok(Self {
             scop: scop.clone(),
+            copies,
             loops,
             uses,
             storage,
@@ -199,6 +253,7 @@ impl Program {
             reassociates,
             nests,
             remark,
+            cycles,
         })
     }
 }

@@ -193,3 +193,17 @@ fn fortran_arrays_with_a_halo_keep_their_dimensions_unoptimised() {
     let text = Folder::with(&[("k.f90", source)]).run(&["loops", "k.f90"]).exits(0).stdout;
     assert_contains(&text, "2 loops in 1 function: 2 parallel");
 }
+
+#[test]
+fn two_readings_of_one_variable_are_not_shown_as_one() {
+    let source = "int n; void other(void); void use(double *);
+        void f(void) {
+          double work[n + 2][n + 2];
+          other();
+          for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) work[i][j] = 1;
+          use(work[0]);
+        }";
+    let text = Folder::with(&[("a.c", source)]).run(&["loops", "a.c"]).exits(0).stdout;
+    assert_contains(&text, "subscripts stay within their rows");
+    assert!(!text.contains("n <= n"), "{text}");
+}

@@ -13,7 +13,7 @@ use super::notes::{Anchors, address_link, note, saved_note};
 use super::plot::plot;
 use crate::analyze::Extents;
 use crate::batch::{Counts, SourceLoop, Verdict, source_loops};
-use crate::cli::text::{self, Page, Palette, counted, status_name};
+use crate::cli::text::{self, InnerLoops, Page, Palette, counted, status_name};
 use crate::input::Loaded;
 
 /// Further plots of one function would add more bytes than insight.
@@ -47,7 +47,7 @@ fn function(loaded: &Loaded, page: &Page, function: &FunctionReport, options: &O
     // Only dependences say which two accesses keep a loop sequential.
     let mut function = Cow::Borrowed(function);
     if function.loops.iter().any(|each| each.status == LoopStatus::Affine && each.blocked_by.is_some()) {
-        function.to_mut().compute_dependences(options);
+        function.to_mut().explain_loops(options);
     }
     let function = &*function;
     let loops = source_loops(function);
@@ -87,7 +87,7 @@ fn plots(page: &Page, function: &FunctionReport, options: &Options) -> Markup {
             p.faint {
                 "No plot of " (counted(missing, "nest")) ": "
                 @if sketches.len() == MOST_PLOTS { "a function gets at most " (MOST_PLOTS) "." }
-                @else { "a plot needs iterations at small sizes, and must fit within --max-isl-operations." }
+                @else { "a plot needs iterations at small sizes, and must fit within an eighth of --max-isl-operations." }
             }
         }
     }
@@ -96,6 +96,7 @@ fn plots(page: &Page, function: &FunctionReport, options: &Options) -> Markup {
 /// One listing for each source file that holds some of the loops, and one of the IR for the other loops.
 fn listings(page: &Page, function: &FunctionReport, loops: &[SourceLoop], extents: Option<Extents>) -> Markup {
     let (mut by_file, mut anchors) = (BTreeMap::<_, (Option<&Location>, Vec<_>, Vec<_>)>::new(), Anchors::default());
+    let inner_loops = InnerLoops::of(function);
     for each in loops {
         let source = each.first().source.as_ref().filter(|source| page.sources.source_line(source).is_some());
         let reasons = each.verdict().reasons.iter();
@@ -115,7 +116,7 @@ fn listings(page: &Page, function: &FunctionReport, loops: &[SourceLoop], extent
         let (_, annotations, also) =
             by_file.entry(source.map(|source| &source.file)).or_insert((source, Vec::new(), Vec::new()));
         let class = status_name(each.verdict().status);
-        annotations.push(Annotation { lines, class, note: note(page, function, each, &mut anchors) });
+        annotations.push(Annotation { lines, class, note: note(page, &inner_loops, each, &mut anchors) });
         also.extend(cited);
     }
     // With the function's first and last lines shown, all that is left out of it lies in a gap.

@@ -22,17 +22,18 @@ pub struct Annotation {
 /// Shows all the lines of each loop, and those in `also`. A notice stands for each gap.
 pub fn listing(lines: &[impl AsRef<str>], mut loops: Vec<Annotation>, also: impl Iterator<Item = u32>) -> Markup {
     let text = |number: u32| lines.get((number as usize).checked_sub(1)?).map(AsRef::as_ref);
-    let (mut shown, mut classes) = (BTreeSet::from_iter(also), BTreeMap::new());
+    let mut shown = BTreeSet::from_iter(also);
     let mut notes = BTreeMap::<_, Vec<_>>::new();
-    // An inner loop comes later, and so paints over the outer one.
     loops.sort_by_key(|each| *each.lines.start());
     // Beyond these may lie another function.
     let ends = shown.iter().chain(loops.iter().flat_map(|each| [each.lines.start(), each.lines.end()])).copied();
     let hull = ends.clone().min().unwrap_or(0)..=ends.max().unwrap_or(0);
-    for Annotation { lines: own, class, note } in loops {
-        let (first, last) = (*own.start(), (*own.end()).min(lines.len() as u32));
-        classes.extend((first..=last).map(|number| (number, class)));
-        shown.extend(first.saturating_sub(CONTEXT)..=last + CONTEXT);
+    let classes = classes(&loops, lines.len() as u32);
+    let mut next = 0;
+    for Annotation { lines: own, note, .. } in loops {
+        let (first, end) = (*own.start(), (*own.end()).min(lines.len() as u32) + CONTEXT + 1);
+        shown.extend(first.saturating_sub(CONTEXT).max(next)..end);
+        next = next.max(end);
         notes.entry(first).or_default().push(note);
     }
     let shown: Vec<_> = shown.into_iter().filter(|&number| hull.contains(&number) && text(number).is_some()).collect();
@@ -58,6 +59,25 @@ pub fn listing(lines: &[impl AsRef<str>], mut loops: Vec<Annotation>, also: impl
             }
         }
     }
+}
+
+/// For each line of some loops, which are sorted, the class of the innermost.
+fn classes(loops: &[Annotation], last_line: u32) -> BTreeMap<u32, &'static str> {
+    let (mut classes, mut open) = (BTreeMap::new(), Vec::<&Annotation>::new());
+    for (at, each) in loops.iter().enumerate() {
+        open.push(each);
+        let mut number = *each.lines.start();
+        let end = loops.get(at + 1).map_or(last_line + 1, |next| (last_line + 1).min(*next.lines.start()));
+        while let Some(innermost) = open.last().filter(|_| number < end) {
+            if innermost.lines.contains(&number) {
+                classes.insert(number, innermost.class);
+                number += 1;
+            } else {
+                open.pop();
+            }
+        }
+    }
+    classes
 }
 
 /// The last line of a loop of the source, whose instructions come from the lines `known`. The lines after those may

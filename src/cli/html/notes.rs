@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use maud::{Markup, html};
-use scopkit::{FunctionReport, LoopStatus};
+use scopkit::LoopStatus;
 
 use crate::batch::{SourceLoop, Verdict};
-use crate::cli::text::{LoopWords, Page, explained_further_in, status_name};
+use crate::cli::text::{InnerLoops, LoopWords, Page, status_name};
 
 /// Gives each loop of a function an address: its source line, or else its header.
 #[derive(Default)]
@@ -21,7 +21,7 @@ impl Anchors {
     }
 }
 
-pub fn note(page: &Page, function: &FunctionReport, each: &SourceLoop, anchors: &mut Anchors) -> Markup {
+pub fn note(page: &Page, inner_loops: &InnerLoops, each: &SourceLoop, anchors: &mut Anchors) -> Markup {
     let (first, verdict) = (each.first(), each.verdict());
     let words = LoopWords::of(page, each.least_parallel());
     let kinds: Vec<_> = each.versions.iter().filter_map(|report| Some(&*report.version.as_ref()?.kind)).collect();
@@ -34,7 +34,7 @@ pub fn note(page: &Page, function: &FunctionReport, each: &SourceLoop, anchors: 
                 code { (reason.code) } " " (prose(&reason.message)) " "
                 span.faint { (page.place(reason.source.as_ref(), reason.line)) }
             }
-            @if let Some(remedy) = reason.remedy.as_ref().filter(|_| explained_further_in(function, reason).is_none()) {
+            @if let Some(remedy) = reason.remedy.as_ref().filter(|_| inner_loops.explaining(reason).is_none()) {
                 p.remedy { em { "Remedy: " } (prose(remedy)) }
             }
         }

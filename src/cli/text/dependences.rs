@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use scopkit::model::{BlockerCause, Dependence, LoopReduction};
 use scopkit::{FunctionReport, LoopReport, ScopInfo};
 
-use super::{LoopWords, Page, Palette, printable};
+use super::{LoopWords, Page, Palette, indentation, printable};
 
 const RAISE_QUOTA: &str = "raise --max-isl-operations";
 
@@ -24,7 +24,7 @@ pub fn dependences(out: &mut String, page: &Page, function: &FunctionReport) -> 
         let place = page.place(report.source.as_ref(), report.line);
         let version = report.version.as_ref().map(|version| format!(" ({})", version.kind)).unwrap_or_default();
         let header = if page.hides_ir(function) { String::new() } else { format!(" {}", printable(&report.header)) };
-        format!("{}{place}{header}{version}", "  ".repeat(report.depth as usize - 1))
+        format!("{}{place}{header}{version}", indentation(report))
     };
     let labels: Vec<_> = function.loops.iter().map(label).collect();
     let width = labels.iter().map(|label| label.chars().count()).max().unwrap_or(0);

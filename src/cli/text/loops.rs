@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use scopkit::model::{Blocker, BlockerCause, Dependence, DependenceKind, LoopReduction, Parallelism};
 use scopkit::{Audit, AuditOutcome, FunctionReport, LoopReport, LoopStatus};
 
-use super::{Page, Palette, counted, printable};
+use super::{Page, Palette, counted, indentation, printable};
 use crate::batch::{Counts, SourceLoop, Verdict, source_loops};
 
 /// What is said of a loop's parallelism, as plain text.
@@ -24,7 +24,7 @@ pub fn loops(out: &mut String, page: &Page, function: &FunctionReport) -> fmt::R
     let loops = source_loops(function);
     let label = |each: &SourceLoop| {
         let first = each.first();
-        format!("{}{}", "  ".repeat(first.depth as usize - 1), page.place(first.source.as_ref(), first.line))
+        format!("{}{}", indentation(first), page.place(first.source.as_ref(), first.line))
     };
     let labels: Vec<_> = loops.iter().map(label).collect();
     let width = labels.iter().map(|label| label.chars().count()).max().unwrap_or(0);

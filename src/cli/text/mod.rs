@@ -15,6 +15,6 @@ pub use diagnostics::{error, failure, note, saved_failure};
 pub use loops::{LoopWords, loops, loops_summary};
 pub use models::models;
 pub use page::{Page, summary};
-pub use style::{Palette, counted, printable, status_name};
+pub use style::{Palette, counted, indentation, printable, status_name};
 pub use table::table;
-pub use verdicts::{explained_further_in, verdicts};
+pub use verdicts::{InnerLoops, verdicts};

@@ -5,7 +5,7 @@ use std::io;
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
-use scopkit::LoopStatus;
+use scopkit::{LoopReport, LoopStatus};
 
 /// The styles of standard output, all plain unless it is a terminal. Use one as `{good}text{good:#}`.
 #[derive(Clone, Copy, Default)]
@@ -81,4 +81,9 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 /// As in `1 loop` and `2 loops`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The space before a loop that shows its depth. Very deep loops share one, or the text would grow with the square.
+pub fn indentation(report: &LoopReport) -> String {
+    "  ".repeat(report.depth.min(32) as usize - 1)
 }

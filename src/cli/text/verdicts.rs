@@ -1,12 +1,13 @@
 //! The text of `detect`.
 
+use std::collections::HashMap;
 use std::fmt::{self, Write};
 
 use annotate_snippets::{Group, Level, Renderer};
 use scopkit::{FunctionReport, LoopReport, LoopStatus, Reason};
 
 use super::diagnostics::quote;
-use super::{Page, Palette, printable, status_name};
+use super::{Page, Palette, indentation, printable, status_name};
 use crate::batch::{SourceLoop, source_loops};
 
 /// A loop's line of source is cut to this many characters.
@@ -15,7 +16,7 @@ const REASON_INDENT: &str = "      ";
 
 /// One line for each source loop, and under it the reasons why it is not affine.
 pub fn verdicts(out: &mut String, page: &Page, function: &FunctionReport) -> fmt::Result {
-    let loops = source_loops(function);
+    let (loops, inner_loops) = (source_loops(function), InnerLoops::of(function));
     let places: Vec<_> = loops.iter().map(|each| page.place(each.first().source.as_ref(), each.first().line)).collect();
     let width = places.iter().map(|place| place.chars().count()).max().unwrap_or(0);
     let Palette { faint, bad, .. } = page.palette;
@@ -25,11 +26,11 @@ pub fn verdicts(out: &mut String, page: &Page, function: &FunctionReport) -> fmt
         let verdict = each.verdict();
         let (style, status) = (page.palette.status(verdict.status), status_name(verdict.status));
         let scop = verdict.scop.map(|index| format!("SCoP {index}")).unwrap_or_default();
-        let indent = 2 * (each.first().depth as usize - 1);
-        write!(out, "  {style}{status:12}{style:#}  {scop:7}  {faint}{place:width$}{faint:#}  {:indent$}", "")?;
+        let indent = indentation(each.first());
+        write!(out, "  {style}{status:12}{style:#}  {scop:7}  {faint}{place:width$}{faint:#}  {indent}")?;
         writeln!(out, "{}{faint}{}{faint:#}", excerpt(page, each), versions(each))?;
         for reason in &verdict.reasons {
-            match explained_further_in(function, reason) {
+            match inner_loops.explaining(reason) {
                 Some(inner) => {
                     let place = page.place(inner.source.as_ref(), inner.line);
                     let (code, message) = (&reason.code, printable(&reason.message));
@@ -47,12 +48,20 @@ pub fn verdicts(out: &mut String, page: &Page, function: &FunctionReport) -> fmt
     })
 }
 
-/// The inner loop that has the same obstacle, and under which it is shown in full. An inner loop may well be affine
-/// on its own, if what is in the way changes only in the outer one.
-pub fn explained_further_in<'f>(function: &'f FunctionReport, reason: &Reason) -> Option<&'f LoopReport> {
-    let header = reason.inner_loop.as_ref()?;
-    let inner = function.loops.iter().find(|inner| inner.header == *header)?;
-    inner.reasons.iter().any(|own| (&own.code, own.line) == (&reason.code, reason.line)).then_some(inner)
+/// A function's loops, by their headers.
+pub struct InnerLoops<'f>(HashMap<&'f str, &'f LoopReport>);
+
+impl<'f> InnerLoops<'f> {
+    pub fn of(function: &'f FunctionReport) -> Self {
+        Self(function.loops.iter().map(|report| (&*report.header, report)).collect())
+    }
+
+    /// The inner loop that has the same obstacle, and under which it is shown in full. An inner loop may well be affine
+    /// on its own, if what is in the way changes only in the outer one.
+    pub fn explaining(&self, reason: &Reason) -> Option<&'f LoopReport> {
+        let inner = self.0.get(reason.inner_loop.as_deref()?)?;
+        inner.reasons.iter().any(|own| (&own.code, own.line) == (&reason.code, reason.line)).then_some(inner)
+    }
 }
 
 /// The loop's line of source, or else its header.

@@ -44,7 +44,7 @@ pub(super) fn complete(
     signature.add_inputs()?;
     let mut body = String::from(check);
     body += &disjointness(scop, generator, &signature, warnings)?;
-    let release = scalars(scop, &generator.storage()?, &mut body)?;
+    let release = scalars(scop, &generator.storage(&[])?, &mut body)?;
 
     let mut printer = Printer::new(scop, code, Dialect::Exact { subscripted: &subscripted });
     let call = |statement: usize, dimensions: &[String]| {

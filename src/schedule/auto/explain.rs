@@ -12,11 +12,12 @@ pub(super) fn choice(
     lines: &[u32],
     original: &Nest,
     planned: &[Nest],
+    cycles: f64,
     is_legal: impl Fn(&[Nest]) -> bool,
 ) -> Choice {
     let line = original.as_loop().map_or(0, |it| lines[it.origin.0]);
     if planned == std::slice::from_ref(original) {
-        return Choice { line, loops: None, steps: None };
+        return Choice { line, cycles, loops: None, steps: None };
     }
     let loops = describe(planned, lines);
     // The steps are a guess, which counts only if it gives the deepest statements these very loops.
@@ -28,7 +29,7 @@ pub(super) fn choice(
             && nests.is_ok_and(|nests| nests == planned || (describe(&nests, lines) == loops && is_legal(&nests)))
     };
     let steps = [undistributed, all].map(Steps).into_iter().find(is_right);
-    Choice { line, steps: steps.map(|steps| steps.to_string()), loops: Some(loops) }
+    Choice { line, cycles, steps: steps.map(|steps| steps.to_string()), loops: Some(loops) }
 }
 
 /// The loops around the deepest statements. Those that two bodies share are named once.

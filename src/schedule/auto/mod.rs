@@ -7,7 +7,7 @@ mod search;
 mod units;
 
 use self::pairs::Pairs;
-use self::search::Search;
+use self::search::{Plan, Search};
 use self::units::Unit;
 use super::{Nest, Precedences, broken_pairs, to_schedule};
 use crate::deps::Polyhedra;
@@ -15,11 +15,13 @@ use crate::isl::{Error, Result};
 use crate::scop::code::Code;
 
 /// The model is rough, so a new order must promise this share of the original's time, or less.
-const WORTHWHILE: f64 = 0.8;
+pub(crate) const WORTHWHILE: f64 = 0.8;
 
 /// What became of one outermost loop.
 pub(crate) struct Choice {
     pub line: u32,
+    /// What the cost model expects of it.
+    pub cycles: f64,
     /// The new loops in words. `None` if it is left alone.
     pub loops: Option<String>,
     /// The steps that give the same loops, if any do.
@@ -44,10 +46,10 @@ pub(crate) fn choose<'c>(
             let mut search = Search { pairs: Pairs::new(polyhedra, precedences, &units), units: &units, threads };
             let kept = search.as_written(&original)?;
             let best = search.best_order()?.filter(|best| best.cycles < WORTHWHILE * kept.cycles);
-            Ok(best.unwrap_or(kept).nests)
+            Ok(best.unwrap_or(kept))
         });
-        let planned = match planned {
-            Err(Error::Quota) => vec![original.clone()],
+        let Plan { nests: planned, cycles } = match planned {
+            Err(Error::Quota) => Plan { nests: vec![original.clone()], cycles: f64::INFINITY },
             other => other?,
         };
         let is_legal = |nests: &[Nest]| {
@@ -56,7 +58,7 @@ pub(crate) fn choose<'c>(
             broken.is_ok_and(|broken| broken.is_empty())
         };
         polyhedra.context.renew_quota();
-        choices.push(explain::choice(scop, &code.loop_lines, &original, &planned, is_legal));
+        choices.push(explain::choice(scop, &code.loop_lines, &original, &planned, cycles, is_legal));
         nests.extend(planned);
     }
     polyhedra.context.renew_quota();

@@ -41,7 +41,7 @@ struct Resolver<'r, 'c> {
 
 impl Draft {
     pub fn resolve(self, context: &mut DetectionContext, scop: &Scop) -> Code {
-        let Self { unresolved, blocks, loops, mut outputs, ways_out, skipped_loads, mut names } = self;
+        let Self { unresolved, blocks, loops, mut outputs, ways_out, mut skipped_loads, mut names } = self;
         let first = |id| context.source_counters.get(id).map(|(_, first)| first.clone()).unwrap_or_default();
         let counters = scop.loops.iter().zip(&loops).map(|(it, id)| (it.counter, (it.level, first(id)))).collect();
         let mut resolver = Resolver { context, scop, unresolved, counters };
@@ -63,6 +63,8 @@ impl Draft {
         let counters = scop.loops.iter().zip(&loops).map(|(it, &id)| resolver.source_counters(id, &it.name)).collect();
         let Resolver { context, unresolved: Unresolved { bodies, mut inputs, .. }, .. } = resolver;
         let (mut flaw, mut guarded_loads) = (unsupported(context, scop), Vec::new());
+        // What is read just before the SCoP may be read on entry.
+        skipped_loads.retain(|it| context.scope.same_load_before(it.instruction).is_none());
         let made = context
             .invariant_loads
             .clone()
@@ -110,7 +112,7 @@ impl Draft {
             module: facts.flow.module.identity(),
             function: function.global,
             arguments: arguments.map(|argument| format!("%{}", facts.flow.module.spelling(argument.name))).collect(),
-            forwarded: facts.normalized.forwardings.iter().map(|it| facts.normalized.input_block(it.header)).collect(),
+            reshaped_loops: facts.normalized.reshaped_loops().collect(),
             start: region.start,
             exit: region.exit,
             loop_lines: loops.iter().map(line).collect(),

@@ -32,8 +32,8 @@ pub(crate) struct Code {
     pub function: GlobalId,
     /// The function's own, as the input spells them.
     pub arguments: Vec<String>,
-    /// The headers of the input's loops whose counters live in memory, and are SSA values in the working copy.
-    pub forwarded: Vec<BlockId>,
+    /// From [`Normalized::reshaped_loops`](crate::normalize::Normalized::reshaped_loops), to make the same copy again.
+    pub reshaped_loops: Vec<BlockId>,
     pub start: Start,
     pub exit: Option<Exit>,
     /// The blocks that lie in the SCoP whole, in order.

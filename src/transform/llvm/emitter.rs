@@ -1,5 +1,7 @@
 //! Writes the new code of one SCoP: its check, its loops, and its ways out.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 
 use super::additions::Additions;
@@ -47,6 +49,8 @@ pub(super) struct Frame {
     pub parameters: Vec<Integer>,
     pub inputs: Vec<Value>,
     pub arrays: Vec<Place>,
+    /// Where the program itself keeps each array that has copies.
+    pub originals: BTreeMap<ArrayId, Place>,
     pub counters: Vec<Integer>,
 }
 

@@ -12,7 +12,7 @@ use crate::scop::ArrayId;
 
 /// Loops count in 64 bits with room to spare if the parameters of their bounds are no larger.
 const LARGEST_SIZE: i128 = 1 << 40;
-/// The most bytes for the copies of one scalar.
+/// The most bytes for the copies of one scalar or array.
 const LARGEST_STORAGE: i128 = 1 << 30;
 
 /// The expressions that have been evaluated.
@@ -69,6 +69,8 @@ impl Emitter<'_, '_> {
             self.frame.arrays.push(Place { base, strides });
         }
         self.check_disjointness(fallback);
+        self.frame.originals =
+            program.copies.iter().map(|it| (it.array, self.frame.arrays[it.array.0].clone())).collect();
         let all: Vec<_> = (0..scop.arrays.len()).map(ArrayId).collect();
         self.allocate(&all, fallback);
         Ok(())
@@ -122,7 +124,7 @@ impl Emitter<'_, '_> {
         (start, end, Integer::of_type(self.out.value(format_args!("xor i1 {is_touched}, true")), 1))
     }
 
-    /// Gives the scalars among `arrays` their storage, or else goes to `failure` with none.
+    /// Gives those of `arrays` that need it their storage, or else goes to `failure` with none.
     pub fn allocate(&mut self, arrays: &[ArrayId], failure: &str) {
         let mut is_short = None::<String>;
         for &id in arrays {

@@ -41,9 +41,9 @@ pub(super) fn write(module: &Module, programs: &[&Program]) -> (String, Vec<Resu
         }
         let cfg = Cfg::new(function);
         let dominators = Dominators::new(&cfg);
-        let (loops, forwarded) = (Loops::new(&cfg, &dominators), &programs[indices[0]].code().forwarded);
+        let (loops, reshaped) = (Loops::new(&cfg, &dominators), &programs[indices[0]].code().reshaped_loops);
         let refused: Vec<_> =
-            loops.ids().map(|id| loops.header(id)).filter(|header| !forwarded.contains(header)).collect();
+            loops.ids().map(|id| loops.header(id)).filter(|header| !reshaped.contains(header)).collect();
         let normalized = callees.normalize(function, &cfg, &dominators, &loops, &refused);
         if normalized.is_serialised {
             let reason = "its model is that of a whole OpenMP team, of which each thread runs a part";

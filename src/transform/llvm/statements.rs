@@ -1,17 +1,18 @@
 //! Writes one instance of a statement, by cloning the input's instructions with new operands.
 
-use super::emitter::Emitter;
+use super::emitter::{Emitter, Place};
 use super::integers::Integer;
-use crate::affine::Linear;
+use crate::affine::{Conjunction, Linear};
 use crate::integer::Expr;
 use crate::ir::{Flags, FloatOp, Op, Type};
 use crate::scop::code::{Body, Node, Operation};
-use crate::scop::{AccessId, ArrayId};
+use crate::scop::{Access, AccessId, ArrayId};
+use crate::transform::copies::Copies;
 
 /// What may be false of the partial results of a reduction in another order.
 const POISON_FLAGS: [&str; 6] = [" nsw ", " nuw ", " disjoint ", " exact ", " nneg ", " samesign "];
 
-impl Emitter<'_, '_> {
+impl<'e> Emitter<'e, '_> {
     /// Returns the value of each node.
     pub fn body(&mut self, body: &Body, dimensions: &[Integer]) -> Result<Vec<String>, String> {
         let labels: Vec<_> = (0..=body.blocks.len()).map(|_| self.out.fresh("block")).collect();
@@ -75,6 +76,10 @@ impl Emitter<'_, '_> {
         let (plan, scop) = (self.plan, self.plan.scop);
         let operand_type = || plan.type_of(node.value);
         Ok(match &node.operation {
+            Operation::Store(accesses) if let Some(copies) = self.copies_behind(node) => {
+                self.clone_of(node, values, is_running)?;
+                self.write_through(node, values, &scop.accesses[accesses.start], copies, dimensions)?
+            }
             Operation::Instruction { .. } | Operation::Call { .. } | Operation::Load(_) | Operation::Store(_) => {
                 self.clone_of(node, values, is_running)?
             }
@@ -82,18 +87,9 @@ impl Emitter<'_, '_> {
                 let choices = accesses
                     .iter()
                     .flat_map(|&id| scop[id].footprints.iter().map(move |footprint| (scop[id].array, footprint)));
-                let mut chosen = None::<String>;
-                for (array, footprint) in choices.rev() {
-                    let address = self.element(array, &footprint.subscripts, dimensions);
-                    chosen = Some(match chosen {
-                        Some(other) => {
-                            let applies = self.condition(&scop.condition(&footprint.when), dimensions);
-                            self.out.value(format_args!("select i1 {applies}, ptr {address}, ptr {other}"))
-                        }
-                        None => address,
-                    });
-                }
-                chosen.unwrap_or_else(|| "null".into())
+                let choices =
+                    choices.map(|(array, it)| (self.frame.arrays[array.0].clone(), &it.when, &it.subscripts[..]));
+                self.chosen_element(choices.collect(), dimensions)
             }
             Operation::ReadScalar(array, access) => {
                 let (address, options) = self.scalar(*array, *access, dimensions);
@@ -144,6 +140,35 @@ impl Emitter<'_, '_> {
         })
     }
 
+    /// The copies of the array that a load or a store touches, if that has any.
+    fn copies_behind(&self, node: &Node) -> Option<&'e Copies> {
+        let accesses = &self.plan.scop.accesses[node.operation.memory_accesses()];
+        self.plan.program.copies_of(accesses.first()?.array)
+    }
+
+    /// Repeats a store to a copy in the program's own array, if the iteration is the last.
+    fn write_through(
+        &mut self,
+        store: &Node,
+        values: &[String],
+        access: &Access,
+        copies: &Copies,
+        dimensions: &[Integer],
+    ) -> Result<String, String> {
+        let [last, end] = ["last", "stored"].map(|role| self.out.fresh(role));
+        let is_last = self.condition(&copies.is_last, dimensions);
+        self.out.branch(&is_last, &last, &end);
+        self.out.start(&last);
+        let original = &self.frame.originals[&copies.array];
+        let choices = access.footprints.iter().map(|it| (original.clone(), &it.when, &it.subscripts[copies.depth..]));
+        let (address, mut values) = (self.chosen_element(choices.collect(), dimensions), values.to_vec());
+        values[store.operands[1]] = address;
+        self.clone_of(store, &values, false)?;
+        self.out.jump(&end);
+        self.out.start(&end);
+        Ok(String::new())
+    }
+
     fn clone_of(&mut self, node: &Node, values: &[String], is_running: bool) -> Result<String, String> {
         let (normalized, text) = (self.plan.normalized, self.plan.seams.text);
         let value = &normalized.function()[node.value];
@@ -160,10 +185,18 @@ impl Emitter<'_, '_> {
                 .get(at)
                 .map_or_else(|| normalized.spell_constant(text, id).map(Into::into), |&node| Some(values[node].clone()))
         };
-        let mut instruction = normalized
-            .spell_instruction(text, node.value, operand)
-            .filter(|it| !it.contains("<no text>"))
-            .ok_or_else(failure)?;
+        // For a copy, neither a constant address nor the alignment in the input's text is right.
+        let instruction = match (self.copies_behind(node), &node.operands[..]) {
+            (Some(_), &[address]) => {
+                Some(format!("load {}, ptr {}, align 1", self.plan.type_of(node.value)?, values[address]))
+            }
+            (Some(_), &[stored, address]) => {
+                let ty = self.plan.type_of(value.operands[0])?;
+                Some(format!("store {ty} {}, ptr {}, align 1", values[stored], values[address]))
+            }
+            _ => normalized.spell_instruction(text, node.value, operand),
+        };
+        let mut instruction = instruction.filter(|it| !it.contains("<no text>")).ok_or_else(failure)?;
         if is_running && self.plan.program.reorders_reductions && node.ty != Type::Void {
             instruction = POISON_FLAGS.iter().fold(instruction, |text, flag| text.replacen(flag, " ", 1));
             let is_sum = matches!(value.op, Op::FloatArithmetic(FloatOp::Add | FloatOp::Sub | FloatOp::Mul))
@@ -199,14 +232,29 @@ impl Emitter<'_, '_> {
         let subscripts = access.and_then(|access| scop[access].footprints.first()).map_or(&[][..], |it| &it.subscripts);
         let alignment = scop[array].element_size.next_power_of_two().min(8);
         (
-            self.element(array, subscripts, dimensions),
+            self.element(self.frame.arrays[array.0].clone(), subscripts, dimensions),
             format!(", align {alignment}{}", self.metadata.of_access(vec![array], self.additions)),
         )
     }
 
+    /// The address of the first element whose condition holds, or else of the last.
+    fn chosen_element(&mut self, choices: Vec<(Place, &Conjunction, &[Linear])>, dimensions: &[Integer]) -> String {
+        let mut chosen = None::<String>;
+        for (place, when, subscripts) in choices.into_iter().rev() {
+            let address = self.element(place, subscripts, dimensions);
+            chosen = Some(match chosen {
+                Some(other) => {
+                    let applies = self.condition(&self.plan.scop.condition(when), dimensions);
+                    self.out.value(format_args!("select i1 {applies}, ptr {address}, ptr {other}"))
+                }
+                None => address,
+            });
+        }
+        chosen.unwrap_or_else(|| "null".into())
+    }
+
     /// Addresses wrap, as the model's do.
-    fn element(&mut self, array: ArrayId, subscripts: &[Linear], dimensions: &[Integer]) -> String {
-        let place = self.frame.arrays[array.0].clone();
+    fn element(&mut self, place: Place, subscripts: &[Linear], dimensions: &[Integer]) -> String {
         let mut address = place.base;
         for (subscript, stride) in subscripts.iter().zip(&place.strides).filter(|(_, stride)| *stride != "0") {
             let subscript = self.integer(&self.plan.scop.expr(subscript), dimensions);

@@ -21,7 +21,7 @@ impl Frame {
         let integers =
             self.parameters.iter_mut().chain(&mut self.counters).map(|it| (format!("i{}", it.bits), &mut it.text));
         let inputs = self.inputs.iter_mut().map(|it| (it.ty.clone(), &mut it.text));
-        let places = self.arrays.iter_mut().flat_map(|place| {
+        let places = self.arrays.iter_mut().chain(self.originals.values_mut()).flat_map(|place| {
             place
                 .strides
                 .iter_mut()

@@ -76,3 +76,16 @@ fn recursion_stays_a_call() {
         static void down(int n, long *A) { for (int i = 0; i < n; i++) down(i, A + 1); A[0] = 1; }";
     assert_eq!(verdicts(&checked(&compile(source, &[]), &Options::default())), ["rejected call"]);
 }
+
+#[test]
+fn a_comment_in_assembly_keeps_only_a_callee_with_loops_from_being_inlined() {
+    let function = |body: &str| {
+        let source = format!(
+            "void g(long n, long *row); void f(long n, long (*A)[8]) {{ for (long i = 0; i < n; i++) g(8, A[i]); }}
+            void g(long n, long *row) {{ __asm__(\"# a kernel\" :::); {body} }}"
+        );
+        super::checked(&super::compile(&source, &["--target=aarch64-linux-gnu"]), &Default::default())
+    };
+    assert_eq!(super::inexact(&function("row[1] = n;").scops[0]), [""; 0]);
+    assert_eq!(super::inexact(&function("for (long j = 0; j < n; j++) row[j] = j;").scops[0]), ["A"]);
+}

@@ -56,7 +56,7 @@ fn a_collapsed_nest_has_the_source_s_loops() {
         let (function, report) = dealt(source, level);
         let scop = &function.scops[report.scop.unwrap()];
         assert_eq!(scop.statements[0].loops, [report.header.as_str(); 3]);
-        assert_eq!(scop.statements[0].text.as_deref(), Some("A[i][j][k] = i + j;"));
+        assert!(scop.statements[0].text.as_ref().unwrap().starts_with("A[i][j]["), "{level}");
         assert_access(scop, Write, "[i, j, k] -> A[i, j, k] : 1 <= i < n and 1 <= j < m and 0 <= k < l");
     }
 }

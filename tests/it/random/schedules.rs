@@ -72,6 +72,7 @@ impl Rewrite {
             tally.add(if outcome.kept_because.is_none() { "SCoPs rewritten" } else { "SCoPs kept" }, 1);
             tally.add("SCoPs with threads", outcome.has_threads.into());
         }
+        tally.add("modules with copies of an array", transformed.text.contains(".stored").into());
         is_new.contains(&true).then_some(Self {
             text: transformed.text,
             is_new,

@@ -1,6 +1,7 @@
 //! Statement bodies, and the way from a schedule back to a program.
 
 mod bodies;
+mod copies;
 mod legality;
 mod programs;
 

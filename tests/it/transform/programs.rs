@@ -114,3 +114,25 @@ fn summarised_calls_and_copied_descriptors_move_and_a_worksharing_loop_stays() {
     assert_contains(&kept(rows)[0], "OpenMP team");
     assert_eq!(printed(&folder, &["-O2", "-fopenmp", "new.ll"]), printed(&folder, &["a.c"]));
 }
+
+#[test]
+fn a_collapsed_loop_and_a_size_that_is_read_twice_are_rewritten() {
+    let source = "int printf(const char *, ...);
+        long A[60], B[60];
+        void collapsed(int rows, int cols) {
+          for (int flat = 0; flat < rows * cols; flat++) A[flat / cols * (cols + 1) + flat % cols] = flat;
+        }
+        void twice(int m, const int *restrict n) {
+          long width = *n + 1;
+          for (int i = 0; i < m; i++) for (int j = 0; j < *n; j++) B[i * width + j] = A[j] + i;
+        }
+        int main(void) {
+          collapsed(5, 7); twice(4, &(int){9});
+          for (int i = 0; i < 60; i++) printf(\"%ld %ld \", A[i], B[i]);
+        }";
+    let folder = Folder::with(&[("a.c", source)]);
+    let arguments =
+        ["transform", "a.c", "-f", "collapsed|twice", "--tile", "2", "--parallel", "--verify", "-o", "new.ll"];
+    assert_contains(&folder.run(&arguments).exits(0).stdout, "2 of 2 SCoPs rewritten");
+    assert_eq!(printed(&folder, &["-O2", "-fopenmp", "new.ll"]), printed(&folder, &["a.c"]));
+}

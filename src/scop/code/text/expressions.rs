@@ -320,7 +320,7 @@ impl Writer<'_, '_> {
                 self.out.push('-');
                 self.operand(operand, Primary);
             }
-            CastOp::SExt if !is_exact => {
+            CastOp::SExt | CastOp::Bitcast if from == ty || cast == CastOp::SExt && !is_exact => {
                 self.operand(operand, least);
                 return Primary;
             }
