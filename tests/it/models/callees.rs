@@ -84,8 +84,8 @@ fn a_comment_in_assembly_keeps_only_a_callee_with_loops_from_being_inlined() {
             "void g(long n, long *row); void f(long n, long (*A)[8]) {{ for (long i = 0; i < n; i++) g(8, A[i]); }}
             void g(long n, long *row) {{ __asm__(\"# a kernel\" :::); {body} }}"
         );
-        super::checked(&super::compile(&source, &["--target=aarch64-linux-gnu"]), &Default::default())
+        checked(&compile(&source, &[]), &Options::default())
     };
-    assert_eq!(super::inexact(&function("row[1] = n;").scops[0]), [""; 0]);
-    assert_eq!(super::inexact(&function("for (long j = 0; j < n; j++) row[j] = j;").scops[0]), ["A"]);
+    assert_eq!(inexact(&function("row[1] = n;").scops[0]), [""; 0]);
+    assert_eq!(inexact(&function("for (long j = 0; j < n; j++) row[j] = j;").scops[0]), ["A"]);
 }
