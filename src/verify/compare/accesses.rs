@@ -295,6 +295,10 @@ impl<'a> Comparison<'a> {
                 None if self.sites(touch).any(|(_, access, _)| access.model.assumed_within_rows) => {
                     return Err(Fault::Excused);
                 }
+                // The search for an element does not see an address that wraps.
+                None if self.binding.parameters.iter().any(|it| it.unsigned_abs() >> 56 > 0) => {
+                    return Err(Fault::TooHard);
+                }
                 None => {
                     let who = own_name.map_or("the model".into(), |own| self.instance_name(&schedule.instances[own]));
                     return Err(Fault::Differs(format!(

@@ -238,3 +238,11 @@ fn a_bound_on_steps_leaves_fewer_runs() {
     let verdict = scopkit::verify(&module, &function.name, &function.scops[0], &options);
     assert!(matches!(verdict, Verdict::Confirmed { runs: 1..8, .. }), "{verdict}");
 }
+
+#[test]
+fn an_inexact_access_may_have_an_address_that_wraps() {
+    let source = "void f(int n, float *A, float *B, long k, long w, float *restrict C) {
+        for (int i = 0; i < n; i++) if (B[i] > 0) C[i] = A[w * (k % -3)]; }";
+    let folder = Folder::with(&[("a.c", source)]);
+    assert_contains(&folder.run(&["verify", "a.c", "--runs", "600"]).exits(0).stdout, "1 confirmed");
+}

@@ -67,7 +67,9 @@ impl Generator {
         let mut body = self.loop_body();
         self.loop_depth -= 1;
         for update in updates {
-            let place = if self.chance(60) { &mut step } else { &mut body };
+            // An update's second arm may hold a `break`, which only the body can.
+            let may_leave = update.blocks.get(1).is_some_and(|arm| !arm.is_empty());
+            let place = if self.chance(60) && !may_leave { &mut step } else { &mut body };
             place.insert(self.rng.usize(..=place.len()), update);
         }
         if self.uses(Feature::OddLoops, 20) {
