@@ -182,8 +182,8 @@ impl<'a> Run<'a> {
         None
     }
 
-    /// Runs the SCoP for at most `steps`.
-    pub fn finish(&mut self, binding: &Binding, steps: u64, seed: u64) -> (Trace, Ending) {
+    /// Runs the SCoP for at most `steps`, and tells `binding` where its rows lie.
+    pub fn finish(&mut self, binding: &mut Binding, steps: u64, seed: u64) -> (Trace, Ending) {
         let subject = self.subject;
         let zones = binding.zones(&self.machine).into_iter().collect();
         let loads = subject.sites.keys().filter(|site| site.1 == AccessKind::Read);
@@ -191,6 +191,8 @@ impl<'a> Run<'a> {
         self.machine.trace = Some(Trace::new(zones, subject.call_chains.clone(), &loads, seed));
         let left = self.go_through(steps);
         let trace = self.machine.trace.take().expect("only this function ends a trace");
+        // The code that follows may overwrite the pointers.
+        binding.find_rows(subject, &mut self.machine, &trace);
         let arrays = subject.scop.arrays.iter().zip(&binding.arrays);
         let temporary = arrays.filter(|(array, _)| array.temporary).filter_map(|(_, layout)| layout.as_ref()?.base());
         let zones: Vec<_> = temporary.map(|base| self.machine.memory.zone(base)).collect();

@@ -50,7 +50,7 @@ fn reads_a_counter(subject: &Subject<'_>, inputs: &Inputs, steps: u64, leak: &Le
 
 fn rerun(subject: &Subject<'_>, inputs: &Inputs, steps: u64, tampering: Option<Tampering>) -> Option<(Trace, Ending)> {
     let mut run = Run::approach(subject, inputs)?;
-    let binding = Binding::new(subject, &mut run.machine, &run.frame).ok()?;
+    let mut binding = Binding::new(subject, &mut run.machine, &run.frame).ok()?;
     run.machine.tampering = tampering;
-    Some(run.finish(&binding, steps, inputs.seed))
+    Some(run.finish(&mut binding, steps, inputs.seed))
 }

@@ -147,8 +147,7 @@ impl Tally {
             return Ok(Outcome::Discarded);
         };
         let start = run.fork();
-        let (trace, ending) = run.finish(&binding, steps, inputs.seed);
-        binding.find_rows(subject, &mut run.machine, &trace);
+        let (trace, ending) = run.finish(&mut binding, steps, inputs.seed);
         self.steps += run.machine.steps;
         if run.repeats_an_index(&trace) {
             return self.discard(|| "an array that is assumed distinct holds a value twice".into());

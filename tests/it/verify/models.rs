@@ -246,3 +246,11 @@ fn an_inexact_access_may_have_an_address_that_wraps() {
     let folder = Folder::with(&[("a.c", source)]);
     assert_contains(&folder.run(&["verify", "a.c", "--runs", "600"]).exits(0).stdout, "1 confirmed");
 }
+
+#[test]
+fn later_code_may_overwrite_a_row_s_pointer() {
+    let source =
+        "void f(float **rows, float *last, float *flag) { for (int i = 0; i < 3; i++) *last = *rows[i]; *flag = 0; }";
+    let folder = Folder::with(&[("a.c", source)]);
+    assert_contains(&folder.run(&["verify", "a.c", "--runs", "600"]).exits(0).stdout, "1 confirmed");
+}
