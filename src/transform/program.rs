@@ -149,7 +149,7 @@ impl Program {
             .code
             .clone()
             .ok_or_else(|| Refusal::Kept("a model that was saved or edited has no statement bodies".into()))?;
-        let polyhedra = Polyhedra::new(&scop, context);
+        let (polyhedra, copied) = (Polyhedra::new(&scop, context), Vec::from_iter(copies.iter().map(|it| it.array)));
         let all = Precedences::new(&polyhedra, |_| false)?;
         let relaxed = if *order == Order::Original { None } else { relaxed_precedences(&polyhedra, options)? };
         let (precedences, reorders_reductions) = (relaxed.as_ref().unwrap_or(&all), relaxed.is_some());
@@ -176,6 +176,7 @@ impl Program {
                     &code,
                     if options.parallel { &all } else { precedences },
                     options.parallel,
+                    &copied,
                 )?;
                 if choices.iter().all(|choice| choice.loops.is_none()) {
                     return Err(Refusal::Kept("no other order promises to be faster".into()));
@@ -220,7 +221,7 @@ impl Program {
             generator => generator?,
         };
         context.renew_quota();
-        let storage = generator.storage(&Vec::from_iter(copies.iter().map(|it| it.array)))?;
+        let storage = generator.storage(&copied)?;
         let threads = if options.parallel && *order != Order::Auto { Threads::Outermost } else { Threads::Marked };
         let uses = generator.loop_uses(&all, &storage, threads)?;
         let mut extents = vec![None::<Extent>; scop.arrays.len()];

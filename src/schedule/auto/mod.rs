@@ -12,6 +12,7 @@ use self::units::Unit;
 use super::{Nest, Precedences, broken_pairs, to_schedule};
 use crate::deps::Polyhedra;
 use crate::isl::{Error, Result};
+use crate::scop::ArrayId;
 use crate::scop::code::Code;
 
 /// The model is rough, so a new order must promise this share of the original's time, or less.
@@ -28,12 +29,14 @@ pub(crate) struct Choice {
     pub steps: Option<String>,
 }
 
-/// The new order, and an account of each nest.
+/// The new order, and an account of each nest. One that touches a `copied` array only gets threads, as the test beside
+/// each store to a copy would undo what another order gains.
 pub(crate) fn choose<'c>(
     polyhedra: &Polyhedra<'_, 'c>,
     code: &Code,
     precedences: &Precedences<'c>,
     threads: bool,
+    copied: &[ArrayId],
 ) -> Result<(Vec<Nest>, Vec<Choice>)> {
     let (scop, mut nests, mut choices) = (polyhedra.scop, Vec::new(), Vec::new());
     for original in Nest::original(scop) {
@@ -45,7 +48,9 @@ pub(crate) fn choose<'c>(
         let planned = Unit::all(polyhedra, code, &original).and_then(|units| {
             let mut search = Search { pairs: Pairs::new(polyhedra, precedences, &units), units: &units, threads };
             let kept = search.as_written(&original)?;
-            let best = search.best_order()?.filter(|best| best.cycles < WORTHWHILE * kept.cycles);
+            let has_copies = units.iter().flat_map(|unit| &unit.references).any(|it| copied.contains(&it.array));
+            let best = if has_copies { None } else { search.best_order()? };
+            let best = best.filter(|best| best.cycles < WORTHWHILE * kept.cycles);
             Ok(best.unwrap_or(kept))
         });
         let Plan { nests: planned, cycles } = match planned {
