@@ -110,7 +110,10 @@ impl Solver {
             let opposite =
                 if let Focus::Reversed(at) = focus { Some(system.constraint(at).complement()) } else { None };
             let form = |at| opposite.as_ref().filter(|_| focus == Focus::Reversed(at)).unwrap_or(system.constraint(at));
-            self.project(places.iter().map(|&at| (form(at), false)), system.is_extreme(), |_| true).is_err()
+            let (constraints, is_extreme) = (places.iter().map(|&at| form(at)), system.is_extreme());
+            self.failed_proofs.attempt(constraints.clone(), is_extreme, || {
+                self.project(constraints.map(|it| (it, false)), is_extreme, |_| true).is_err()
+            })
         }
     }
 

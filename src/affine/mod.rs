@@ -6,6 +6,7 @@
 mod assumptions;
 mod decision;
 mod elimination;
+mod failures;
 mod formula;
 mod iteration;
 mod linear;

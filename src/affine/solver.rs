@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rustc_hash::FxHashMap;
 
+use super::failures::FailedProofs;
 use super::linear::times;
 use super::slack::{RelationTies, Row, Ties};
 use super::{Conjunction, Linear, Monomial, Poly, gcd};
@@ -132,6 +133,7 @@ pub(crate) struct Solver {
     /// Facts on several parameters about the limits of types. They are only looked up, as they would slow every
     /// elimination down.
     pub(super) limits: Conjunction,
+    pub(super) failed_proofs: FailedProofs,
     work_left: Budget,
 }
 
@@ -156,6 +158,7 @@ impl Solver {
             relations: Conjunction::default(),
             relation_ties: RelationTies::default(),
             limits: Conjunction::default(),
+            failed_proofs: FailedProofs::default(),
             work_left: Budget(work.into()),
         }
     }
@@ -248,6 +251,7 @@ impl Solver {
 
     /// Takes a constraint on parameters as true from now on.
     pub fn learn(&mut self, fact: &Linear) {
+        self.failed_proofs.forget();
         match *fact.terms() {
             [(var, sign @ (1 | -1))] => {
                 let VarInfo { kind, known, ties, .. } = &mut self.vars[var.0 as usize];
