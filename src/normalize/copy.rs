@@ -174,7 +174,7 @@ impl<'m> Normalized<'m> {
             let spelling = self.module.spelling(name);
             let spelling = spelling.trim_matches('"');
             Some(spelling.strip_suffix(".addr").unwrap_or(spelling).to_owned())
-                .filter(|name| !is_made_up(name) && !(self.input.debug.is_some() && is_of_range_for(name)))
+                .filter(|name| !(is_made_up(name) || self.input.debug.is_some() && is_of_range_for(name)))
         })?;
         Some(if offset == 0 { name } else { format!("{name}.{offset}") })
     }

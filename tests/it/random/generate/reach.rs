@@ -11,9 +11,12 @@ fn assumes(function: &FunctionReport, reason: &str) -> bool {
     function.scops.iter().flat_map(|scop| &scop.assumed_because).any(|it| it.reason.contains(reason))
 }
 
+/// Whether a report shows that a feature was modelled.
+type Sign = fn(&FunctionReport) -> bool;
+
 #[test]
 fn the_programs_reach_summaries_chunks_collapsed_loops_and_exact_floats() {
-    let mut missing: Vec<(&str, fn(&FunctionReport) -> bool)> = vec![
+    let mut missing: Vec<(&str, Sign)> = vec![
         ("a summary", |function| {
             let mut accesses = function.scops.iter().flat_map(|scop| &scop.statements).flat_map(|it| &it.accesses);
             // Only the callees that are not inlined have loops which no report lists.
