@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use super::piece::{Order, Piece};
 use super::site::{Site, written_arrays};
 use super::solver::{Side, Solver};
-use crate::affine::{Conjunction, Set, Var};
+use crate::affine::{Conjunction, Var};
 use crate::model::DependenceKind;
-use crate::scop::{AccessId, ArrayId, Footprint};
+use crate::scop::{AccessId, ArrayId};
 
 /// The dependences from one access to another.
 pub(crate) struct Edge<'a> {
@@ -170,25 +170,20 @@ impl<'a> Solver<'a> {
     }
 
     /// Keeps all instances of the statements that touch an array in their order. One read and one write stand for all
-    /// of a statement's, and one convex set for its domain.
+    /// of a statement's.
     fn statement_edges(&mut self, sites: &[Site<'a>]) -> Edges<'a> {
         let (mut sites, mut edges) = (sites.to_vec(), Edges::default());
         sites.sort_by_key(|site| (site.access.statement, site.is_write()));
         sites.dedup_by_key(|site| (site.access.statement, site.is_write()));
-        let mut hulls = |side| -> Vec<_> {
-            let hull = |site: &Site| {
-                let domain = self.domain(site.access.statement, side);
-                let cases: Set = domain.parts.iter().map(|part| part.when.clone()).collect();
-                Footprint { when: cases.hull(), subscripts: Vec::new() }
-            };
-            sites.iter().map(hull).collect()
-        };
-        let (sources, sinks) = (hulls(Side::Source), hulls(Side::Sink));
-        for (&source, from) in sites.iter().zip(&sources) {
-            for (&sink, to) in sites.iter().zip(&sinks) {
-                let unknowns = self.unknowns(Side::Sink, 0, sink.depth());
-                for order in source.orders_before(&sink).filter(|&order| !source.is_within_instance(&sink, order)) {
-                    let piece = self.conflict([from, to], order, &unknowns, None);
+        for (&source, &sink) in sites.iter().flat_map(|source| sites.iter().map(move |sink| (source, sink))) {
+            let sources = self.domain(source.access.statement, Side::Source);
+            let sinks = self.domain(sink.access.statement, Side::Sink);
+            let unknowns = self.unknowns(Side::Sink, 0, sink.depth());
+            for order in source.orders_before(&sink).filter(|&order| !source.is_within_instance(&sink, order)) {
+                for parts in
+                    sources.parts.iter().flat_map(|first| sinks.parts.iter().map(move |second| [first, second]))
+                {
+                    let piece = self.conflict(parts, order, &unknowns, None);
                     let piece = piece.or_else(|| self.conflict([&Default::default(); 2], order, &unknowns, None));
                     let piece = piece.expect("an order alone has small numbers");
                     if !piece.when.is_contradiction() {
