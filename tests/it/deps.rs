@@ -127,3 +127,11 @@ for (int i = 1; i < n - 1; i++) x[i] = b[i + 1][0]; }";
     let allowed: Vec<_> = text.lines().filter_map(|line| line.trim().strip_prefix("they allow ")).collect();
     assert_eq!(allowed, ["interchanging and tiling the loops at k.c:2, k.c:3", "fusing the loops at k.c:2, k.c:4"]);
 }
+
+#[test]
+fn the_last_write_is_found_where_a_remainder_bounds_a_loop() {
+    let source =
+        "void f(long n, long *A) { for (long i = 0; i < n; i++) for (long j = 0; j < i % 2; j++) A[i % 2] = 0; }";
+    let folder = crate::support::Folder::with(&[("a.c", source)]);
+    assert!(folder.run(&["verify", "a.c", "--runs", "100"]).exits(0).stdout.contains("1 confirmed"));
+}
