@@ -56,7 +56,9 @@ fn a_collapsed_nest_has_the_source_s_loops() {
         let (function, report) = dealt(source, level);
         let scop = &function.scops[report.scop.unwrap()];
         assert_eq!(scop.statements[0].loops, [report.header.as_str(); 3]);
-        assert!(scop.statements[0].text.as_ref().unwrap().starts_with("A[i][j]["), "{level}");
+        // The optimiser drops the name `k`, and swaps the operands.
+        let text = if level == "-O0" { "A[i][j][k] = i + j;" } else { "A[i][j][i2] = j + i;" };
+        assert_eq!(scop.statements[0].text.as_deref(), Some(text));
         assert_access(scop, Write, "[i, j, k] -> A[i, j, k] : 1 <= i < n and 1 <= j < m and 0 <= k < l");
     }
 }
