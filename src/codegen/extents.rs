@@ -69,7 +69,7 @@ impl Generator<'_, '_, '_> {
                 let when =
                     if parts.len() > 1 { exists.to_condition(self.known.clone(), vocabulary)? } else { Expr::TRUE };
                 for (side, value, beaten) in
-                    [(0, part.clone().least(0)?, i64::MAX), (1, part.clone().greatest(0)?, -i64::MAX)]
+                    [(0, part.clone().extreme(false)?, i64::MAX), (1, part.clone().extreme(true)?, -i64::MAX)]
                 {
                     let value = if value.is_empty()? {
                         Expr::Number(beaten.into())

@@ -24,10 +24,7 @@ impl Solver<'_> {
             vars.iter().copied().filter(|&var| set.values.iter().all(|it| it.0 != var)).collect();
         let mut cells = match self.by_elimination(set.when.clone(), &free, side.sign()) {
             Some(cells) => cells,
-            None => {
-                let cells = self.nearest_by_isl(&set.when, &free, side)?;
-                cells.iter().all(|cell| self.is_unbeaten(cell, &set.when, side) == Some(true)).then_some(cells)?
-            }
+            None => self.nearest_by_isl(&set.when, &free, side)?,
         };
         for cell in &mut cells {
             let solved = set.values.iter().map(|(var, value)| Some((*var, self.substituted(value, &cell.values)?)));
@@ -35,21 +32,6 @@ impl Solver<'_> {
             cell.values.extend(solved);
         }
         Some(cells)
-    }
-
-    /// Whether no point of a set is surely nearer than a cell's. An optimum under floors has been seen to be none.
-    fn is_unbeaten(&mut self, cell: &Piece, set: &Conjunction, side: Side) -> Option<bool> {
-        let mut tied = set.and(&cell.when);
-        for (var, value) in &cell.values {
-            let (lead, doubts) = (Linear::var(*var).combine(side.sign(), value, -side.sign())?, self.doubts);
-            let nearer = tied.clone().with(self.constraint(lead.clone().plus(-1))?);
-            let occurs = self.occurs(&nearer);
-            if std::mem::replace(&mut self.doubts, doubts) == doubts && occurs {
-                return Some(false);
-            }
-            tied = tied.with(self.constraint(lead.negated())?).with(self.constraint(lead)?);
-        }
-        Some(true)
     }
 
     /// Eliminates from the innermost variable outwards, by putting each of its bounds in its place. On the way back,

@@ -1,10 +1,12 @@
-//! Parametric integer programming, with its answer as machine integers.
+//! Parametric integer programming. Each answer is checked, as isl 0.27 can miss an optimum unless `.cargo/isl.site` has
+//! reached its build.
 
 use std::ffi::{c_int, c_void};
 
 use super::binding::{Outcome, Raw};
 use super::constraints::Affine;
-use super::{Constraints, Dim, Floor, Map, Result, Set};
+use super::sets::{Piecewise, Space};
+use super::{Constraints, Dim, Error, Floor, Map, Result, Set};
 
 type Visit = extern "C" fn(inputs: Raw, outputs: Raw, user: *mut c_void) -> c_int;
 
@@ -12,12 +14,26 @@ unsafe extern "C" {
     fn isl_pw_multi_aff_foreach_piece(function: Raw, visit: Visit, user: *mut c_void) -> c_int;
 }
 
-object!(Optimum, free isl_pw_multi_aff_free);
+object!(Optimum, free isl_pw_multi_aff_free, copy isl_pw_multi_aff_copy);
 object!(Affines, free isl_multi_aff_free);
 
 methods! { Map:
     fn greatest(self) -> Optimum<'c> = isl_map_lexmax_pw_multi_aff;
     fn least(self) -> Optimum<'c> = isl_map_lexmin_pw_multi_aff;
+}
+
+methods! { Optimum:
+    fn into_map(self) -> Map<'c> = isl_map_from_pw_multi_aff;
+    fn output(&self, at: usize) -> Piecewise<'c> = isl_pw_multi_aff_get_at;
+}
+
+methods! { Piecewise:
+    fn on_parameters(self) -> Piecewise<'c> = isl_pw_aff_project_domain_on_params;
+}
+
+methods! { Space:
+    fn to_no_greater(self) -> Map<'c> = isl_map_lex_ge;
+    fn to_no_less(self) -> Map<'c> = isl_map_lex_le;
 }
 
 methods! { Affines:
@@ -44,11 +60,33 @@ extern "C" fn collect(inputs: Raw, outputs: Raw, user: *mut c_void) -> c_int {
     0
 }
 
-impl Map<'_> {
+impl<'c> Set<'c> {
+    /// Its lexicographically greatest point, for each value of the parameters.
+    pub(crate) fn lexmax(self) -> Result<Self> {
+        self.into_range()?.checked_optimum(true)?.into_map()?.range()
+    }
+
+    /// The first coordinate of its lexicographically greatest or least point.
+    pub(crate) fn extreme(self, is_greatest: bool) -> Result<Piecewise<'c>> {
+        self.into_range()?.checked_optimum(is_greatest)?.output(0)?.on_parameters()
+    }
+}
+
+impl<'c> Map<'c> {
+    fn checked_optimum(self, is_greatest: bool) -> Result<Optimum<'c>> {
+        let outputs = self.space()?.range()?;
+        let (function, to_beaten) = match is_greatest {
+            true => (self.clone().greatest()?, outputs.to_no_greater()?),
+            false => (self.clone().least()?, outputs.to_no_less()?),
+        };
+        let is_unbeaten = self.is_subset(&function.clone().into_map()?.apply_range(to_beaten)?)?;
+        is_unbeaten.then_some(function).ok_or_else(|| Error::Invalid("an optimum was missed".into()))
+    }
+
     /// The lexicographically greatest or least output for each input, of a map without parameters.
     pub(crate) fn optimum(self, is_greatest: bool) -> Result<Vec<Case>> {
         let (context, mut found) = (self.context, Vec::<(Raw, Raw)>::new());
-        let function = if is_greatest { self.greatest() } else { self.least() }?;
+        let function = self.checked_optimum(is_greatest)?;
         // SAFETY: the function is live, and the callback is given each object to own.
         let (status, found) = unsafe {
             let status = isl_pw_multi_aff_foreach_piece(function.raw, collect, (&raw mut found).cast());

@@ -45,7 +45,7 @@ methods! { Maps:
 methods! { Space:
     fn universal_set(self) -> Set<'c> = isl_set_universe;
     fn universal_map(self) -> Map<'c> = isl_map_universe;
-    fn range(self) -> Space<'c> = isl_space_range;
+    pub(super) fn range(self) -> Space<'c> = isl_space_range;
     fn pairs(self) -> Space<'c> = isl_space_map_from_set;
 }
 
@@ -81,10 +81,7 @@ methods! { Set:
     pub(crate) fn remove_divs(self) -> Set<'c> = isl_set_remove_divs;
     pub(crate) fn involves(&self, dim: Dim, first: usize, count: usize) -> bool = isl_set_involves_dims;
     pub(crate) fn drop_constraints_on(self, dim: Dim, first: usize, count: usize) -> Set<'c> = isl_set_drop_constraints_involving_dims;
-    pub(crate) fn lexmax(self) -> Set<'c> = isl_set_lexmax;
     pub(crate) fn add_dims(self, dim: Dim, count: usize) -> Set<'c> = isl_set_add_dims;
-    pub(crate) fn least(self, position: usize) -> Piecewise<'c> = isl_set_dim_min;
-    pub(crate) fn greatest(self, position: usize) -> Piecewise<'c> = isl_set_dim_max;
     pub(crate) fn at_least(self, dim: Dim, position: usize, value: Val<'c>) -> Set<'c> = isl_set_lower_bound_val;
     pub(crate) fn at_most(self, dim: Dim, position: usize, value: Val<'c>) -> Set<'c> = isl_set_upper_bound_val;
     /// The map from no input to this set.
@@ -104,6 +101,7 @@ methods! { Map:
     pub(crate) fn intersect(self, other: Map<'c>) -> Map<'c> = isl_map_intersect;
     pub(crate) fn intersect_params(self, parameters: Set<'c>) -> Map<'c> = isl_map_intersect_params;
     pub(crate) fn is_empty(&self) -> bool = isl_map_is_empty;
+    pub(super) fn is_subset(&self, other: &Map<'c>) -> bool = isl_map_is_subset;
     pub(crate) fn is_single_valued(&self) -> bool = isl_map_is_single_valued;
     pub(crate) fn tuple_name(&self, dim: Dim) -> Option<String> = isl_map_get_tuple_name;
     pub(crate) fn flatten_range(self) -> Map<'c> = isl_map_flatten_range;

@@ -86,7 +86,7 @@ fn last_iteration(polyhedra: &Polyhedra, array: ArrayId, depth: usize) -> isl::R
         return Ok(None);
     }
     let tests = (0..depth).map(|level| {
-        let value = last.clone().greatest(level)?;
+        let value = last.clone().project_out(Dim::SET, 0, level)?.extreme(true)?;
         let value = with_vocabulary(scop, |vocabulary| value.to_expr(value.clone().domain()?, vocabulary))?;
         Ok(Expr::Symbol(Symbol::Dimension(level)).with(Function::Equal, value))
     });
