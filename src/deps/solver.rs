@@ -7,12 +7,16 @@ use rustc_hash::FxHashMap;
 
 use super::parts::Parts;
 use crate::affine::{self, Conjunction, Interval, Linear, Set, Var, VarKind};
-use crate::isl::Context;
+use crate::isl::{self, Context};
 use crate::model::Limit;
 use crate::scop::{ArrayId, Scop};
 
 /// The steps on machine integers that take about as long as one operation of isl.
 const STEPS_PER_OPERATION: u64 = 8;
+/// isl's numbers grow as it works, and its operations get slower. So one question gets only a share of the budget,
+/// and one that needs more counts several times.
+const QUESTION_SHARE: u64 = 16;
+const CUT_OFF_WEIGHT: u64 = 4;
 /// Places the sink's counters after all of the source's, so that a constraint is printed as a bound on them.
 const SINK_DEPTH: u32 = 1 << 16;
 
@@ -58,6 +62,7 @@ pub(crate) struct Solver<'a> {
     shadows: FxHashMap<Vec<Var>, Rc<Set>>,
     quota: u64,
     isl: OnceCell<Context>,
+    has_cut_isl_off: bool,
 }
 
 /// The same variables with nothing learnt about them.
@@ -106,6 +111,7 @@ impl<'a> Solver<'a> {
             shadows,
             quota,
             isl,
+            has_cut_isl_off: false,
         }
     }
 
@@ -119,8 +125,15 @@ impl<'a> Solver<'a> {
         sink.combine(1, &source, -1).expect("the coefficients are 1")
     }
 
-    pub(super) fn isl(&self) -> &Context {
-        self.isl.get_or_init(|| Context::with_deadline(self.quota))
+    /// Lets isl answer one question, with its share of the budget. Each operation counts `weight` times.
+    pub(super) fn with_isl<T>(&mut self, weight: u64, question: impl FnOnce(&Context) -> isl::Result<T>) -> Option<T> {
+        let context = self.isl.get_or_init(|| Context::with_deadline(self.quota));
+        let (answer, operations) = context.metered(self.quota.div_ceil(QUESTION_SHARE * weight), || question(context));
+        let is_cut_off = matches!(answer, Err(isl::Error::Quota));
+        self.has_cut_isl_off |= is_cut_off;
+        let weight = weight * if is_cut_off { CUT_OFF_WEIGHT } else { 1 };
+        self.space.spend(operations.saturating_mul(weight * STEPS_PER_OPERATION).try_into().unwrap_or(usize::MAX));
+        answer.ok()
     }
 
     /// Whether more than half of the steps are left. The rest is kept for the coarser answers.
@@ -132,7 +145,7 @@ impl<'a> Solver<'a> {
     pub fn limit(&self) -> Option<Limit> {
         match self.isl.get() {
             Some(context) if context.has_missed_deadline() => Some(Limit::Deadline),
-            context if !self.is_affluent() || context.is_some_and(Context::is_spent) => Some(Limit::Budget),
+            _ if !self.is_affluent() || self.has_cut_isl_off => Some(Limit::Budget),
             _ => None,
         }
     }

@@ -9,6 +9,10 @@ use crate::scop::Statement;
 /// One operation of isl can take any time, so larger problems are not tried.
 const MAX_FLOORS: usize = 12;
 const MAX_VARIABLES: usize = 48;
+/// Large coefficients soon grow beyond machine integers. Each so many bits of the largest double the weight of an
+/// operation.
+const BITS_PER_WEIGHT: u32 = 3;
+const MAX_WEIGHT: u64 = 32;
 
 impl Solver<'_> {
     /// `columns` has the variables that are not floors.
@@ -24,8 +28,13 @@ impl Solver<'_> {
         Constraints { width: 1 + columns.len() + floors.len(), equalities: Vec::new(), inequalities }
     }
 
-    /// A set as a map from its other variables, which are returned too, to `outputs`.
-    fn problem(&self, set: &Conjunction, outputs: &[Var]) -> Option<(Map<'_>, Vec<Var>)> {
+    /// Puts a question to a set, as a map from its other variables, which are returned too, to `outputs`.
+    fn ask<T>(
+        &mut self,
+        set: &Conjunction,
+        outputs: &[Var],
+        question: impl FnOnce(Map) -> isl::Result<T>,
+    ) -> Option<(T, Vec<Var>)> {
         let (floors, mut inputs): (Vec<_>, Vec<_>) =
             self.with_dividends(set.vars()).into_iter().partition(|&var| self.space.is_floor(var));
         if floors.len() > MAX_FLOORS || inputs.len() > MAX_VARIABLES || self.space.is_exhausted() {
@@ -36,18 +45,22 @@ impl Solver<'_> {
         let shape =
             Shape { parameters: Vec::new(), input_name: None, inputs: names, output_name: None, outputs: count };
         let constraints = self.constraints(set, &[&inputs, outputs].concat());
-        Some((Map::from_constraints(self.isl(), &shape, [constraints].into_iter()).ok()?, inputs))
+        let largest = constraints.inequalities.iter().flat_map(|row| &row[1..]).fold(1, |most, it| it.abs().max(most));
+        let answer = self.with_isl(MAX_WEIGHT.min(1 << (largest.ilog2() / BITS_PER_WEIGHT)), |context| {
+            question(Map::from_constraints(context, &shape, [constraints].into_iter())?)
+        });
+        Some((answer?, inputs))
     }
 
-    pub(super) fn has_point_by_isl(&self, set: &Conjunction) -> Option<bool> {
-        self.problem(set, &[])?.0.wrap().and_then(|points| points.is_empty()).map(|is_empty| !is_empty).ok()
+    pub(super) fn has_point_by_isl(&mut self, set: &Conjunction) -> Option<bool> {
+        self.ask(set, &[], |points| points.is_empty()).map(|(is_empty, _)| !is_empty)
     }
 
     /// As [`Self::nearest`], for a set with no solved variables.
     pub(super) fn nearest_by_isl(&mut self, set: &Conjunction, vars: &[Var], side: Side) -> Option<Vec<Piece>> {
-        let (map, inputs) = self.problem(set, vars)?;
+        let (cases, inputs) = self.ask(set, vars, |map| map.optimum(side == Side::Source))?;
         let mut cells = Vec::new();
-        for case in map.optimum(side == Side::Source).ok()? {
+        for case in cases {
             let mut values = Vec::new();
             for (&var, floors) in vars.iter().zip(&case.outputs) {
                 let value = self.columns(&inputs, floors)?.pop()?;

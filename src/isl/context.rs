@@ -141,8 +141,14 @@ impl Context {
         unsafe { isl_ctx_aborted(self.raw()) > 0 }
     }
 
-    pub(crate) fn is_spent(&self) -> bool {
-        self.check(false) == Err(Error::Quota)
+    /// Runs `work` with so many operations, or any number for 0. It also returns how many were taken, rounded up to a
+    /// power of two, as isl tells only whether a limit is reached.
+    pub(crate) fn metered<T>(&self, limit: u64, work: impl FnOnce() -> T) -> (T, u64) {
+        self.renew_quota();
+        let outcome = self.with_quota(limit, work);
+        let is_reached = |&count: &u64| self.with_quota(count, || self.check(false) == Err(Error::Quota));
+        let mut counts = (6..u64::BITS).map(|log| 1 << log).take_while(|&count| count < limit);
+        (outcome, counts.find(|count| !is_reached(count)).unwrap_or(limit))
     }
 
     #[allow(clippy::useless_conversion, reason = "`c_ulong` has 32 bits on some targets")]
@@ -162,8 +168,12 @@ impl Context {
 
     /// Runs `work` with the quota lifted. isl's printers need that, as they crash if it runs out under them.
     pub(crate) fn without_quota<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.with_quota(0, work)
+    }
+
+    fn with_quota<T>(&self, quota: u64, work: impl FnOnce() -> T) -> T {
         // SAFETY: the context is live.
-        unsafe { isl_ctx_set_max_operations(self.raw(), 0) };
+        unsafe { isl_ctx_set_max_operations(self.raw(), c_ulong::try_from(quota).unwrap_or(c_ulong::MAX)) };
         let outcome = work();
         // SAFETY: as above.
         unsafe { isl_ctx_set_max_operations(self.raw(), self.quota) };

@@ -8,12 +8,18 @@ use super::tally::{Subject, Tally};
 
 /// Many programs find more faults than many runs of each.
 const RUNS_PER_SCOP: u32 = 6;
+/// A few programs would take most of the time, so only the sampled ones get the full budgets.
+const STEPS_PER_SCOP: u64 = 16_000;
+const ISL_OPERATIONS: u64 = 200_000;
 
 pub fn judge(subject: &Subject, tally: &mut Tally) {
-    let mut options = VerifyOptions::default();
+    let (mut analysis, mut options) = (Options::default(), VerifyOptions::default());
     (options.seed, options.runs) = (subject.seed, RUNS_PER_SCOP);
-    for mut function in subject.analyze(&Options::default()) {
-        let mut faults = add_dependences(&mut function);
+    if !subject.is_sampled() {
+        (analysis.max_isl_operations, options.max_steps) = (ISL_OPERATIONS, Some(STEPS_PER_SCOP));
+    }
+    for mut function in subject.analyze(&analysis) {
+        let mut faults = add_dependences(&mut function, &analysis);
         if subject.is_sampled() {
             faults.extend(export_faults(&function));
         }
@@ -41,8 +47,8 @@ pub fn judge(subject: &Subject, tally: &mut Tally) {
 }
 
 /// Computes a function's dependences and verdicts, and returns what went wrong.
-pub fn add_dependences(function: &mut FunctionReport) -> Vec<String> {
-    function.compute_dependences(&Options::default());
+pub fn add_dependences(function: &mut FunctionReport, options: &Options) -> Vec<String> {
+    function.compute_dependences(options);
     let errors = function.scops.iter().filter_map(|scop| scop.dependences_error.as_ref());
     errors.map(|error| format!("there are no dependences: {error}")).collect()
 }

@@ -14,7 +14,7 @@ use scopkit::{FunctionReport, Module, Options, analyze_matching};
 const SHRUNK_PER_KIND: usize = 2;
 /// Some checks cost more than all others, so of the programs beyond the first few only one in so many gets them.
 const SAMPLED_SEEDS: u64 = 100;
-const SAMPLE_PERIOD: u64 = 32;
+const SAMPLE_PERIOD: u64 = 128;
 
 /// The seeds that `SCOPKIT_SEEDS` gives as `FIRST..END`, or else the first few.
 pub fn seeds(few: u64) -> Range<u64> {

@@ -127,7 +127,7 @@ fn each_kernel_gets_dependences_and_exports_and_its_verdicts_hold() {
         let (mut faults, mut options) = (Vec::new(), VerifyOptions::default());
         options.runs = 4;
         for mut function in scopkit::analyze(&module, &Options::default()) {
-            faults.extend(add_dependences(&mut function));
+            faults.extend(add_dependences(&mut function, &Options::default()));
             faults.extend(export_faults(&function));
             let verdicts = verify_function(&module, &function, &options).into_iter();
             faults.extend(verdicts.filter(|it| !matches!(it, Verdict::Confirmed { .. })).map(|it| it.to_string()));
