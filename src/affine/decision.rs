@@ -66,10 +66,10 @@ impl Solver {
             };
         };
         let opposite = constraint.complement();
-        Ok(match self.implies(given, &constraint) {
-            true => Split::constant(true),
-            false if self.implies(given, &opposite) => Split::constant(false),
-            false => Split { yes: constraint.into(), no: opposite.into() },
+        let implied = [&constraint, &opposite].into_iter().position(self.implied_by(given));
+        Ok(match implied {
+            Some(side) => Split::constant(side == 0),
+            None => Split { yes: constraint.into(), no: opposite.into() },
         })
     }
 

@@ -124,9 +124,21 @@ impl Solver {
 
     /// Whether the constraint is known to hold all over the set. It need not notice that the set is empty.
     pub fn implies(&self, set: &Conjunction, constraint: &Linear) -> bool {
-        set.states(constraint) || set.is_contradiction() || self.limits.states(constraint) || {
-            let system = System::new(self, [&set.0, std::slice::from_ref(constraint)]);
-            self.is_contradictory(&system, Focus::Reversed(set.0.len()))
+        self.implied_by(set)(constraint)
+    }
+
+    /// As [`Self::implies`], for several constraints that share the work on the set.
+    #[inline]
+    pub(super) fn implied_by<'a>(&'a self, set: &'a Conjunction) -> impl FnMut(&'a Linear) -> bool {
+        let mut system = System::new(self, [&[], &[]]);
+        move |constraint| {
+            set.states(constraint) || set.is_contradiction() || self.limits.states(constraint) || {
+                system.extend(self, &set.0[system.len()..]);
+                system.extend(self, std::slice::from_ref(constraint));
+                let is_implied = self.is_contradictory(&system, Focus::Reversed(set.0.len()));
+                system.remove(set.0.len());
+                is_implied
+            }
         }
     }
 

@@ -67,9 +67,8 @@ impl Solver {
         }
         for (low_scale, low) in &lower {
             for (high_scale, high) in &upper {
-                let highest = self.floor(&self.poly(high), (*high_scale).into())?;
-                let room = &highest.scaled((*low_scale).into()) - &self.poly(low);
-                result.push(self.constraint(&room)?);
+                let highest = self.floor_of_form(high, (*high_scale).into())?;
+                result.push(self.normalized(highest.combine(*low_scale, low, -1)?));
             }
         }
         Some(result)

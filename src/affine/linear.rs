@@ -10,6 +10,8 @@ use super::Var;
 pub(super) const COEFFICIENT_LIMIT: u128 = 1 << 62;
 pub(super) const CONSTANT_LIMIT: u128 = 1 << 126;
 
+const INLINE_TERMS: usize = 4;
+
 pub(crate) fn gcd(a: i128, b: i128) -> i128 {
     let (mut a, mut b) = (a.unsigned_abs(), b.unsigned_abs());
     while b != 0 {
@@ -22,11 +24,27 @@ pub(crate) fn gcd(a: i128, b: i128) -> i128 {
 }
 
 /// A sum of multiples of variables, and a constant.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Linear {
     /// Sorted by variable, with no zero coefficient.
-    pub(super) terms: SmallVec<[(Var, i64); 4]>,
+    pub(super) terms: SmallVec<[(Var, i64); INLINE_TERMS]>,
     pub constant: i128,
+}
+
+/// A `SmallVec` clones through an iterator, which costs several times as much.
+impl Clone for Linear {
+    #[inline]
+    fn clone(&self) -> Self {
+        let mut inline = [(Var(0), 0); INLINE_TERMS];
+        let terms = match self.terms() {
+            terms if terms.len() > INLINE_TERMS => SmallVec::from_slice(terms),
+            terms => {
+                inline.iter_mut().zip(terms).for_each(|(copy, term)| *copy = *term);
+                SmallVec::from_buf_and_len(inline, terms.len())
+            }
+        };
+        Self { terms, constant: self.constant }
+    }
 }
 
 impl Linear {
@@ -35,7 +53,7 @@ impl Linear {
     }
 
     pub fn var(var: Var) -> Self {
-        Self { terms: [(var, 1)].into_iter().collect(), constant: 0 }
+        Self { terms: SmallVec::from_buf_and_len([(var, 1); _], 1), constant: 0 }
     }
 
     /// The constraint `var >= bound`.
@@ -49,7 +67,7 @@ impl Linear {
     }
 
     pub fn from_terms(terms: impl IntoIterator<Item = (Var, i128)>, constant: i128) -> Option<Self> {
-        let mut sorted = SmallVec::<[(Var, i64); 4]>::new();
+        let mut sorted = SmallVec::<[_; INLINE_TERMS]>::new();
         for (var, coefficient) in terms.into_iter().filter(|term| term.1 != 0) {
             sorted.push((var, narrow(coefficient)?));
         }
@@ -74,7 +92,11 @@ impl Linear {
     }
 
     pub fn without(&self, var: Var) -> Self {
-        Self { terms: self.terms.iter().copied().filter(|term| term.0 != var).collect(), constant: self.constant }
+        let mut rest = self.clone();
+        if let Some(at) = self.vars().position(|own| own == var) {
+            rest.terms.remove(at);
+        }
+        rest
     }
 
     pub fn plus(mut self, constant: i128) -> Self {
@@ -83,7 +105,9 @@ impl Linear {
     }
 
     pub fn negated(&self) -> Self {
-        Self { terms: self.terms.iter().map(|&(var, c)| (var, -c)).collect(), constant: -self.constant }
+        let mut opposite = Self { constant: -self.constant, ..self.clone() };
+        opposite.terms.iter_mut().for_each(|term| term.1 = -term.1);
+        opposite
     }
 
     /// The constraint that holds just where this one does not.
@@ -134,6 +158,12 @@ impl Linear {
         self
     }
 
+    /// Whether their variables are the same, as those of parallel and of opposite forms are.
+    #[inline]
+    pub(super) fn has_vars_of(&self, other: &Self) -> bool {
+        self.terms.len() == other.terms.len() && self.vars().zip(other.vars()).all(|(mine, theirs)| mine == theirs)
+    }
+
     pub fn is_parallel_to(&self, other: &Self) -> bool {
         self.terms == other.terms
     }
@@ -141,6 +171,12 @@ impl Linear {
     pub fn is_opposite_to(&self, other: &Self) -> bool {
         self.terms.len() == other.terms.len()
             && self.terms.iter().zip(&other.terms).all(|(a, b)| a.0 == b.0 && a.1 == -b.1)
+    }
+
+    /// Whether two constraints bound one form from opposite sides, and leave it no value.
+    #[inline]
+    pub(super) fn contradicts(&self, other: &Self) -> bool {
+        self.is_opposite_to(other) && self.constant + other.constant < 0
     }
 
     /// Whether the constraint says that one variable is below zero.

@@ -1,5 +1,6 @@
 //! Polynomials with integer coefficients.
 
+use std::cmp::Ordering;
 use std::ops::{Add, Mul, Neg, Sub};
 
 use super::linear::times;
@@ -23,6 +24,10 @@ impl Monomial {
         monomial
     }
 
+    fn is_one(&self) -> bool {
+        self.0[0] == NO_FACTOR
+    }
+
     pub fn degree(&self) -> usize {
         self.0.iter().position(|&var| var == NO_FACTOR).unwrap_or(MAX_DEGREE)
     }
@@ -33,6 +38,9 @@ impl Monomial {
     }
 
     fn times(mut self, other: &Self) -> Option<Self> {
+        if self.is_one() || other.is_one() {
+            return Some(self.min(*other));
+        }
         let (mine, theirs) = (self.degree(), other.factors());
         self.0.get_mut(mine..mine + theirs.len())?.copy_from_slice(theirs);
         self.0[..mine + theirs.len()].sort_unstable();
@@ -71,19 +79,25 @@ impl Poly {
     }
 
     pub fn term(monomial: Monomial, coefficient: i128) -> Self {
-        Self::from_terms(vec![(monomial, coefficient)])
+        match coefficient.unsigned_abs() {
+            0 => Self::default(),
+            COEFFICIENT_LIMIT.. => Self::OVERFLOWED,
+            _ => Self { terms: vec![(monomial, coefficient)], overflowed: false },
+        }
     }
 
     pub fn from_terms(mut terms: Vec<(Monomial, i128)>) -> Self {
         let mut overflowed = terms.iter().any(|term| term.1.unsigned_abs() >= COEFFICIENT_LIMIT);
-        terms.sort_unstable_by_key(|term| term.0);
-        terms.dedup_by(|next, kept| {
-            if next.0 == kept.0 {
-                kept.1 = kept.1.saturating_add(next.1);
-                overflowed |= kept.1.unsigned_abs() >= COEFFICIENT_LIMIT;
-            }
-            next.0 == kept.0
-        });
+        if !terms.is_sorted_by(|first, second| first.0 < second.0) {
+            terms.sort_unstable_by_key(|term| term.0);
+            terms.dedup_by(|next, kept| {
+                if next.0 == kept.0 {
+                    kept.1 = kept.1.saturating_add(next.1);
+                    overflowed |= kept.1.unsigned_abs() >= COEFFICIENT_LIMIT;
+                }
+                next.0 == kept.0
+            });
+        }
         terms.retain(|term| term.1 != 0);
         if overflowed || terms.len() > MAX_TERMS { Self::OVERFLOWED } else { Self { terms, overflowed } }
     }
@@ -106,7 +120,7 @@ impl Poly {
     }
 
     pub fn as_constant(&self) -> Option<i128> {
-        (!self.overflowed && self.terms.iter().all(|term| term.0 == Monomial::ONE)).then(|| self.constant())
+        (!self.overflowed && self.terms.first().is_none_or(|term| term.0.is_one())).then(|| self.constant())
     }
 
     pub fn as_var(&self) -> Option<Var> {
@@ -117,7 +131,7 @@ impl Poly {
     }
 
     pub fn constant(&self) -> i128 {
-        self.coefficient(&Monomial::ONE)
+        self.terms.last().filter(|term| term.0.is_one()).map_or(0, |term| term.1)
     }
 
     pub fn coefficient(&self, monomial: &Monomial) -> i128 {
@@ -137,10 +151,14 @@ impl Poly {
     /// Rewrites or drops each term.
     pub fn filter_map(&self, change: impl FnMut(&(Monomial, i128)) -> Option<(Monomial, i128)>) -> Self {
         if self.overflowed {
-            Self::OVERFLOWED
-        } else {
-            Self::from_terms(self.terms.iter().filter_map(change).collect())
+            return Self::OVERFLOWED;
         }
+        let mut terms = Vec::new();
+        for term in self.terms.iter().filter_map(change).filter(|term| term.1 != 0) {
+            terms.reserve_exact(self.terms.len() - terms.len());
+            terms.push(term);
+        }
+        Self::from_terms(terms)
     }
 
     pub fn filter(&self, mut keep: impl FnMut(&Monomial, i128) -> bool) -> Self {
@@ -148,14 +166,32 @@ impl Poly {
     }
 
     pub fn plus(&self, constant: i128) -> Self {
-        self.with_terms([(Monomial::ONE, constant)].into_iter())
+        match constant.unsigned_abs() {
+            0 => self.clone(),
+            COEFFICIENT_LIMIT.. => Self::OVERFLOWED,
+            _ => self.merged(&[(Monomial::ONE, constant)], |coefficient| coefficient),
+        }
     }
 
-    fn with_terms(&self, more: impl Iterator<Item = (Monomial, i128)>) -> Self {
-        if self.overflowed {
-            return Self::OVERFLOWED;
+    /// The sum with some sorted terms within the limits, each of whose coefficients is `signed` first.
+    fn merged(&self, mut theirs: &[(Monomial, i128)], signed: impl Fn(i128) -> i128) -> Self {
+        let (mut mine, mut overflowed) = (&self.terms[..], self.overflowed);
+        let mut terms = Vec::with_capacity(mine.len() + theirs.len());
+        while let ([own, own_rest @ ..], [other, other_rest @ ..]) = (mine, theirs) {
+            let term;
+            (term, mine, theirs) = match own.0.cmp(&other.0) {
+                Ordering::Less => (*own, own_rest, theirs),
+                Ordering::Equal => ((own.0, own.1 + signed(other.1)), own_rest, other_rest),
+                Ordering::Greater => ((other.0, signed(other.1)), mine, other_rest),
+            };
+            overflowed |= term.1.unsigned_abs() >= COEFFICIENT_LIMIT;
+            if term.1 != 0 {
+                terms.push(term);
+            }
         }
-        Self::from_terms(self.terms.iter().copied().chain(more).collect())
+        mine.iter().for_each(|&term| terms.push(term));
+        theirs.iter().for_each(|term| terms.push((term.0, signed(term.1))));
+        if overflowed || terms.len() > MAX_TERMS { Self::OVERFLOWED } else { Self { terms, overflowed } }
     }
 
     pub fn scaled(&self, factor: i128) -> Self {
@@ -199,7 +235,7 @@ impl Add for &Poly {
     type Output = Poly;
 
     fn add(self, other: Self) -> Poly {
-        if other.overflowed { Poly::OVERFLOWED } else { self.with_terms(other.terms.iter().copied()) }
+        if other.overflowed { Poly::OVERFLOWED } else { self.merged(&other.terms, |coefficient| coefficient) }
     }
 }
 
@@ -207,11 +243,7 @@ impl Sub for &Poly {
     type Output = Poly;
 
     fn sub(self, other: Self) -> Poly {
-        if other.overflowed {
-            Poly::OVERFLOWED
-        } else {
-            self.with_terms(other.terms.iter().map(|term| (term.0, -term.1)))
-        }
+        if other.overflowed { Poly::OVERFLOWED } else { self.merged(&other.terms, |coefficient| -coefficient) }
     }
 }
 
@@ -227,10 +259,11 @@ impl Mul for &Poly {
     type Output = Poly;
 
     fn mul(self, other: Self) -> Poly {
-        let pairs = self.terms.iter().flat_map(|a| other.terms.iter().map(move |b| (a, b)));
-        match pairs.map(|(a, b)| Some((a.0.times(&b.0)?, times(a.1, b.1)?))).collect() {
-            Some(terms) if !self.overflowed && !other.overflowed => Poly::from_terms(terms),
-            _ => Poly::OVERFLOWED,
+        let mut terms = Vec::with_capacity(self.terms.len() * other.terms.len());
+        for (a, b) in self.terms.iter().flat_map(|a| other.terms.iter().map(move |b| (a, b))) {
+            let Some(term) = a.0.times(&b.0).zip(times(a.1, b.1)) else { return Poly::OVERFLOWED };
+            terms.push(term);
         }
+        if self.overflowed || other.overflowed { Poly::OVERFLOWED } else { Poly::from_terms(terms) }
     }
 }

@@ -29,6 +29,14 @@ impl Solver {
         Some(found)
     }
 
+    /// Whether there are no [`Self::refutations`]. It stops at the first.
+    pub fn proves(&mut self, domain: &Conjunction, formula: &Formula) -> bool {
+        match formula {
+            Formula::Both(parts) => parts.iter().all(|part| self.proves(domain, part)),
+            _ => self.refutations(domain, formula).is_some_and(|found| found.is_empty()),
+        }
+    }
+
     fn refutations_of_either(&mut self, domain: &Conjunction, parts: &[Formula; 2]) -> Option<Vec<Violation>> {
         // An inequality fails at one value, which neither of its halves says alone.
         if let [Formula::AtLeastZero(a), Formula::AtLeastZero(b)] = parts

@@ -28,16 +28,21 @@ impl Conjunction {
 
     /// Adds a tightened constraint.
     pub fn push(&mut self, constraint: Linear) {
-        let contradicts = |old: &Linear| old.is_opposite_to(&constraint) && old.constant + constraint.constant < 0;
         if self.is_contradiction() || constraint.as_constant().is_some_and(|constant| constant >= 0) {
             return;
         }
-        if constraint.terms().is_empty() || self.0.iter().any(contradicts) {
-            self.0 = vec![Linear::number(-1)];
-        } else if let Some(old) = self.0.iter_mut().find(|old| old.is_parallel_to(&constraint)) {
-            old.constant = old.constant.min(constraint.constant);
-        } else {
-            self.0.push(constraint);
+        let (mut parallel, mut is_contradicted) = (None, constraint.terms().is_empty());
+        for old in self.0.iter_mut().filter(|old| old.has_vars_of(&constraint)) {
+            if old.is_parallel_to(&constraint) {
+                parallel = Some(old);
+            } else {
+                is_contradicted |= old.contradicts(&constraint);
+            }
+        }
+        match parallel {
+            _ if is_contradicted => self.0 = vec![Linear::number(-1)],
+            Some(old) => old.constant = old.constant.min(constraint.constant),
+            None => self.0.push(constraint),
         }
     }
 
@@ -47,9 +52,11 @@ impl Conjunction {
     }
 
     pub fn and(&self, other: &Self) -> Self {
-        let mut both = Self(Vec::with_capacity(self.0.len() + other.0.len()));
-        both.0.extend_from_slice(&self.0);
-        other.0.iter().cloned().fold(both, Self::with)
+        let (first, second) = if self.is_universe() { (other, self) } else { (self, other) };
+        let mut both = Self(Vec::with_capacity(first.0.len() + second.0.len()));
+        both.0.extend_from_slice(&first.0);
+        second.0.iter().for_each(|constraint| both.push(constraint.clone()));
+        both
     }
 
     pub fn retain(&mut self, keep: impl FnMut(&Linear) -> bool) {
@@ -59,6 +66,11 @@ impl Conjunction {
     /// Whether one of its constraints alone implies this one.
     pub(super) fn states(&self, constraint: &Linear) -> bool {
         self.0.iter().any(|mine| mine.is_parallel_to(constraint) && mine.constant <= constraint.constant)
+    }
+
+    /// Whether it states each constraint of the other, and so lies within it.
+    pub fn states_all(&self, other: &Self) -> bool {
+        other.0.iter().all(|constraint| self.states(constraint))
     }
 }
 
@@ -100,9 +112,8 @@ impl Set {
     }
 
     pub fn push(&mut self, disjunct: Conjunction) {
-        let covers = |wide: &Conjunction, narrow: &Conjunction| wide.0.iter().all(|c| narrow.states(c));
-        if !disjunct.is_contradiction() && !self.0.iter().any(|old| covers(old, &disjunct)) {
-            self.0.retain(|old| !covers(&disjunct, old));
+        if !disjunct.is_contradiction() && !self.0.iter().any(|old| disjunct.states_all(old)) {
+            self.0.retain(|old| !old.states_all(&disjunct));
             self.0.push(disjunct);
         }
     }
@@ -156,15 +167,17 @@ impl<'a> IntoIterator for &'a Set {
 }
 
 impl Solver {
-    /// Both conjunctions, unless they are known to exclude each other. Neither is tested on its own.
+    /// False if the two are known to exclude each other. Neither is tested on its own.
+    pub fn may_meet(&self, a: &Conjunction, b: &Conjunction) -> bool {
+        let is_plainly_apart = a.is_contradiction()
+            || b.is_contradiction()
+            || a.0.iter().any(|own| b.0.iter().any(|other| own.contradicts(other)));
+        !is_plainly_apart && (a.states_all(b) || b.states_all(a) || !self.exclude_each_other(&a.0, &b.0))
+    }
+
+    /// Both conjunctions, if they [may meet](Self::may_meet).
     pub fn meet(&self, a: &Conjunction, b: &Conjunction) -> Option<Conjunction> {
-        if a.0.iter().any(|own| b.0.iter().any(|other| other.is_opposite_to(own) && own.constant + other.constant < 0))
-        {
-            return None;
-        }
-        let both = a.and(b);
-        let is_new = !a.is_universe() && !b.is_universe() && both != *a && both != *b;
-        (!(both.is_contradiction() || is_new && self.exclude_each_other(&a.0, &b.0))).then_some(both)
+        self.may_meet(a, b).then(|| a.and(b))
     }
 
     /// The intersection, unless it has too many disjuncts.
@@ -181,10 +194,18 @@ impl Solver {
 
     /// `set` less `removed`, unless that has too many disjuncts.
     pub fn subtract(&self, set: &Set, removed: &Conjunction) -> Option<Set> {
-        let outside: Set = removed.0.iter().map(|c| Conjunction::default().with(c.complement())).collect();
-        set.0.iter().try_fold(Set::default(), |rest, disjunct| match self.meet(disjunct, removed) {
-            None => rest.or(&disjunct.clone().into()),
-            Some(_) => rest.or(&self.intersect(&disjunct.clone().into(), &outside)?),
-        })
+        let mut rest = Set::default();
+        for disjunct in set {
+            if self.may_meet(disjunct, removed) {
+                let outside = removed.0.iter().map(|constraint| Conjunction(vec![constraint.complement()]));
+                outside.filter_map(|side| self.meet(disjunct, &side)).for_each(|part| rest.push(part));
+            } else {
+                rest.push(disjunct.clone());
+            }
+            if rest.0.len() > MAX_DISJUNCTS || !self.spend(removed.0.len()) {
+                return None;
+            }
+        }
+        Some(rest)
     }
 }

@@ -1,5 +1,7 @@
 //! Shorter descriptions of the same sets.
 
+use smallvec::SmallVec;
+
 use super::slack::{Focus, System};
 use super::{Conjunction, Linear, Set, Solver};
 
@@ -23,7 +25,7 @@ impl Solver {
 
     /// Whether every point of `narrow` is known to be in `wide`.
     pub fn is_subset(&self, narrow: &Conjunction, wide: &Conjunction) -> bool {
-        wide.0.iter().all(|constraint| self.implies(narrow, constraint))
+        wide.0.iter().all(self.implied_by(narrow))
     }
 
     /// One conjunction for the union of two, if some of their own constraints make one.
@@ -35,17 +37,29 @@ impl Solver {
         if a.0.iter().filter_map(distance).filter(|&distance| distance > 0).fold(0, i128::saturating_add) > 1 {
             return None;
         }
-        let (shared_a, only_a): (Vec<&Linear>, Vec<_>) = a.0.iter().partition(|constraint| self.implies(b, constraint));
+        let only_a = self.unimplied(a, b);
         if only_a.is_empty() {
             return Some(a.clone());
         }
-        let (shared_b, only_b): (Vec<&Linear>, Vec<_>) = b.0.iter().partition(|constraint| self.implies(a, constraint));
+        let only_b = self.unimplied(b, a);
         if only_b.is_empty() {
             return Some(b.clone());
         }
-        let hull: Conjunction = shared_a.into_iter().chain(shared_b).cloned().collect();
+        let mut hull = Conjunction(Vec::with_capacity(a.0.len() + b.0.len() - only_a.len() - only_b.len()));
+        hull.0.extend(a.0.iter().filter(|it| !only_a.contains(it)).cloned());
+        for constraint in b.0.iter().filter(|it| !only_b.contains(it)) {
+            if !hull.states(constraint) {
+                hull.push(constraint.clone());
+            }
+        }
         let in_neither = |x: &Linear, y: &Linear| !self.exclude_each_other(&hull.0, &[x.complement(), y.complement()]);
         (!only_a.iter().any(|x| only_b.iter().any(|y| in_neither(x, y)))).then_some(hull)
+    }
+
+    /// The constraints of a set that another is not known to imply.
+    fn unimplied<'a>(&'a self, set: &'a Conjunction, other: &'a Conjunction) -> SmallVec<[&'a Linear; 8]> {
+        let mut is_implied = self.implied_by(other);
+        set.0.iter().filter(|constraint| !is_implied(constraint)).collect()
     }
 
     /// The same set, given all that has been learnt, with as few disjuncts as pairwise merging finds.

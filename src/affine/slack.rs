@@ -115,16 +115,23 @@ pub(super) struct System<'a> {
 }
 
 impl<'a> System<'a> {
+    #[inline]
     pub fn new(solver: &'a Solver, parts: [&'a [Linear]; 2]) -> Self {
         let relations = &solver.relation_ties;
         let mut system = Self { relations, rows: SmallVec::new(), inherent: [relations.holds; 2], extremes: 0 };
-        for part in parts {
-            for constraint in part {
-                system.rows.push((constraint, Row::new(solver, constraint, &mut system.inherent)));
-                system.extremes += usize::from(constraint.is_extreme());
-            }
-        }
+        parts.into_iter().for_each(|part| system.extend(solver, part));
         system
+    }
+
+    pub fn extend(&mut self, solver: &Solver, constraints: &'a [Linear]) {
+        for constraint in constraints {
+            self.rows.push((constraint, Row::new(solver, constraint, &mut self.inherent)));
+            self.extremes += usize::from(constraint.is_extreme());
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.len()
     }
 
     pub fn constraint(&self, at: usize) -> &'a Linear {

@@ -317,7 +317,10 @@ impl Solver {
             VarKind::Product(monomial) => (*monomial, coefficient.into()),
             _ => (Monomial::of(var), coefficient.into()),
         });
-        Poly::from_terms(terms.chain([(Monomial::ONE, form.constant)]).collect())
+        let mut all = Vec::with_capacity(form.terms().len() + 1);
+        all.extend(terms);
+        all.push((Monomial::ONE, form.constant));
+        Poly::from_terms(all)
     }
 
     /// The constraint `poly >= 0`.
@@ -340,6 +343,9 @@ impl Solver {
 
     /// `floor(poly / divisor)` for a positive divisor, in a canonical form.
     pub fn floor(&mut self, poly: &Poly, divisor: i128) -> Option<Poly> {
+        if divisor == 1 {
+            return (!poly.is_overflowed()).then(|| poly.clone());
+        }
         let common = gcd(poly.filter(|monomial, _| *monomial != Monomial::ONE).content(), divisor);
         let poly = poly.filter_map(|term| Some((term.0, term.1.div_euclid(common))));
         let divisor = divisor / common;
@@ -370,6 +376,15 @@ impl Solver {
         let depth = form.vars().map(|var| self.depth(var)).max().unwrap_or(0);
         let divisor = i64::try_from(divisor).ok().filter(|&divisor| divisor < 1 << 61)?;
         Some(&whole + &Poly::var(self.var(VarKind::Floor(form, divisor), depth, range)))
+    }
+
+    /// As [`Self::floor`], for an affine form.
+    pub fn floor_of_form(&mut self, form: &Linear, divisor: i128) -> Option<Linear> {
+        if divisor == 1 {
+            return Some(form.clone());
+        }
+        let quotient = self.floor(&self.poly(form), divisor)?;
+        self.linear(&quotient)
     }
 
     /// `poly mod divisor`, which is never negative.

@@ -60,15 +60,17 @@ pub fn analyze_timed(
     options: &Options,
     wanted: impl Fn(&str) -> bool + Sync,
 ) -> (Vec<FunctionReport>, Timings) {
-    analyze_selected(module, options, |name, demangled| wanted(name) || demangled.is_some_and(&wanted))
+    analyze_selected(module, options, |name, demangled| wanted(name) || demangled.is_some_and(&wanted), |report| report)
 }
 
-/// As [`analyze_timed`], where `is_selected` gets both names of a function at once.
-pub(crate) fn analyze_selected(
+/// As [`analyze_timed`], where `is_selected` gets both names of a function at once. Each report goes to `finish` as soon
+/// as it is made, so that the next can reuse its memory.
+pub(crate) fn analyze_selected<T: Send>(
     module: &Module,
     options: &Options,
     is_selected: impl Fn(&str, Option<&str>) -> bool + Sync,
-) -> (Vec<FunctionReport>, Timings) {
+    finish: impl Fn(FunctionReport) -> T + Sync,
+) -> (Vec<T>, Timings) {
     let context =
         options.context.iter().flat_map(|text| NamedConstraint::parse_all(text).unwrap_or_default()).collect();
     let checks_pass = options.facts().any(|fact| fact == UserFact::ChecksPass);
@@ -103,14 +105,12 @@ pub(crate) fn analyze_selected(
         let mut report = blank(function.global)?;
         report.source = location(module, function.debug);
         analysis.fill(function, &mut report);
-        Some((place, report))
+        Some(((report.line, place), finish(report)))
     });
     let mut reports: Vec<_> = reports.collect();
-    reports.sort_unstable_by_key(|&(place, _)| place);
-    let mut reports: Vec<_> = reports.into_iter().map(|(_, report)| report).collect();
     let unread =
         |(id, error): &(GlobalId, ParseError)| Some(FunctionReport { error: Some(error.to_string()), ..blank(*id)? });
-    reports.extend(module.unread.iter().filter_map(unread));
-    reports.sort_by_key(|report| report.line);
-    (reports, analysis.timings)
+    reports.extend(module.unread.iter().filter_map(unread).map(|report| ((report.line, usize::MAX), finish(report))));
+    reports.sort_by_key(|&(place, _)| place);
+    (reports.into_iter().map(|(_, finished)| finished).collect(), analysis.timings)
 }

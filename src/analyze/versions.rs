@@ -22,6 +22,10 @@ enum Kind {
 /// For each loop that is one of several versions, its group and its part in it.
 pub(super) fn group(facts: &FunctionFacts) -> Vec<Option<LoopVersion>> {
     let loops = facts.flow.loops;
+    // In one nest with no loop beside another, there is nothing to group.
+    if loops.ids().any(|id| loops.depth(id) as usize == loops.len()) {
+        return vec![None; loops.len()];
+    }
     let kinds: Vec<_> = loops.ids().map(|id| kind(facts, id)).collect();
     let (mut leaders, mut by_place): (Vec<_>, _) = (loops.ids().collect(), FxHashMap::default());
     for level in [None].into_iter().chain(loops.ids().map(Some)) {

@@ -106,16 +106,30 @@ impl Analyzer<'_> {
     }
 
     pub fn analyze(&self, loaded: &Loaded) -> Vec<FunctionReport> {
-        let (functions, timings) = loaded.analyze(&self.options, |name| self.wants(name));
+        self.analyze_into(loaded, |function| function)
+    }
+
+    /// What `finish` makes of each function's report, in parallel.
+    pub fn analyze_into<T: Send>(&self, loaded: &Loaded, finish: impl Fn(FunctionReport) -> T + Sync) -> Vec<T> {
+        self.note_unmatched(self.options.unmatched_names([]));
+        let finish = |function: FunctionReport| {
+            if !self.options.context.is_empty() {
+                self.note_unmatched(self.options.unmatched_names(&function.scops));
+            }
+            finish(function)
+        };
+        let (functions, timings) = loaded.analyze_into(&self.options, |name| self.wants(name), finish);
         if self.args.timings {
             self.record(loaded.phases.into_iter().chain(timings.phases()));
         }
         self.has_match.fetch_or(!functions.is_empty(), Ordering::Relaxed);
         self.library_functions.fetch_add(loaded.library_functions_with_loops(), Ordering::Relaxed);
-        let missing = self.options.unmatched_names(functions.iter().flat_map(|function| &function.scops));
+        functions
+    }
+
+    fn note_unmatched(&self, missing: Vec<String>) {
         let mut unmatched = self.unmatched.lock().unwrap_or_else(PoisonError::into_inner);
         unmatched.get_or_insert_with(|| missing.clone()).retain(|name| missing.contains(name));
-        functions
     }
 
     /// Runs `work` as a phase that `--timings` shows.

@@ -85,12 +85,8 @@ pub fn print_with_summary(
     let outcome = inputs.each(
         |loaded| {
             let page = Page::new(loaded, palette);
-            let (functions, counts) = analyzer
-                .analyze(loaded)
-                .into_par_iter()
-                .with_max_len(1)
-                .map(|function| render(&page, function))
-                .unzip();
+            let (functions, counts) =
+                analyzer.analyze_into(loaded, |function| render(&page, function)).into_iter().unzip();
             Ok(Rendered { command: loaded.command.clone(), functions, counts })
         },
         |name, result| {

@@ -104,7 +104,7 @@ impl<'a> Solver<'a> {
         let (side, counters) = (search.side, self.counters(search.side)[..write.depth()].to_vec());
         for part in &self.access(write.id, side).parts {
             let pairs = self.touching(part, side, search.anchor, order, &counters)?;
-            if self.space.meet(&search.anchor.when, &pairs.when).is_none() {
+            if !self.space.may_meet(&search.anchor.when, &pairs.when) {
                 continue;
             }
             for cell in self.nearest(&pairs, &counters, side)? {

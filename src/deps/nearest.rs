@@ -50,7 +50,7 @@ impl Solver<'_> {
                 0 => {}
                 1.. => opposite.push(constraint.clone()),
                 scale => {
-                    let bound = self.floor(&constraint.without(var), (-scale).into())?;
+                    let bound = self.space.floor_of_form(&constraint.without(var), (-scale).into())?;
                     bounds.push(if sign > 0 { bound } else { bound.negated() });
                 }
             }

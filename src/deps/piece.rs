@@ -60,20 +60,12 @@ impl Solver<'_> {
             let value = match self.space.kind(var).clone() {
                 VarKind::Floor(dividend, divisor) if self.space.involves(var, &is_replaced) => {
                     let dividend = self.substituted(&dividend, values)?;
-                    self.floor(&dividend, divisor.into())?
+                    self.space.floor_of_form(&dividend, divisor.into())?
                 }
                 _ => Linear::var(var),
             };
             sum.combine(1, &value, scale)
         })
-    }
-
-    pub(super) fn floor(&mut self, dividend: &Linear, divisor: i128) -> Option<Linear> {
-        if divisor == 1 {
-            return Some(dividend.clone());
-        }
-        let quotient = self.space.floor(&self.space.poly(dividend), divisor)?;
-        self.space.linear(&quotient)
     }
 
     /// The constraint `form >= 0`, in its simplest form.
@@ -195,7 +187,8 @@ impl Solver<'_> {
         mut outside: impl FnMut(Conjunction),
     ) -> Option<Conjunction> {
         self.space.spend(4 + region.constraints().len());
-        let Some(both) = self.space.meet(&region, set).filter(|both| both != set || !self.space.is_empty(both)) else {
+        let is_empty = || set.states_all(&region) && self.space.is_empty(set);
+        let Some(both) = self.space.meet(&region, set).filter(|_| !is_empty()) else {
             outside(region);
             return None;
         };

@@ -294,7 +294,7 @@ impl DetectionContext<'_> {
         let cases = target.when.disjuncts().iter().flat_map(|chosen| pairs.iter().map(move |pair| (chosen, pair)));
         for (when, start, size) in cases.map(|(chosen, (when, start, size))| (when.and(chosen), start, size)) {
             let (solver, points) = (&self.evolution.solver, self.domain(domain));
-            if !when.is_universe() && points.disjuncts().iter().all(|disjunct| solver.meet(disjunct, &when).is_none()) {
+            if !when.is_universe() && points.disjuncts().iter().all(|disjunct| !solver.may_meet(disjunct, &when)) {
                 continue;
             }
             let cause = self.evolution.unknowns.cause_among(start.value.vars().chain(size.value.vars()));

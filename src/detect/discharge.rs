@@ -101,8 +101,7 @@ impl DetectionContext<'_> {
         };
         let node = pinned.or(self.scope.function[value].block.map(Node::Block));
         node.and_then(|node| self.domain_of.get(&node).copied()).is_some_and(|domain| {
-            self.ledger.discharged.contains(&(id, domain))
-                || self.violations(&formula, domain, &Conjunction::default()).is_some_and(|found| found.is_empty())
+            self.ledger.discharged.contains(&(id, domain)) || self.proves(&formula, domain, &Conjunction::default())
         })
     }
 
@@ -187,21 +186,31 @@ impl DetectionContext<'_> {
         domain: DomainId,
         within: &Conjunction,
     ) -> Option<Vec<Violation>> {
-        if *formula == Formula::TRUE {
-            return Some(Vec::new());
-        }
-        let (mut found, points) = (Vec::new(), &self.domains[domain.0]);
-        if points.disjuncts().len() > 2
-            && self.evolution.solver.refutations(&points.hull().and(within), formula).is_some_and(|it| it.is_empty())
-        {
-            return Some(found);
-        }
-        for disjunct in points {
-            if let Some(points) = self.evolution.solver.meet(disjunct, within) {
-                found.extend(self.evolution.solver.refutations(&points, formula)?);
+        let mut found = Vec::new();
+        if !self.proves_on_hull(formula, domain, within) {
+            for disjunct in &self.domains[domain.0] {
+                if let Some(points) = self.evolution.solver.meet(disjunct, within) {
+                    found.extend(self.evolution.solver.refutations(&points, formula)?);
+                }
             }
         }
         Some(found)
+    }
+
+    /// Whether a formula has no [`Self::violations`].
+    pub(super) fn proves(&mut self, formula: &Formula, domain: DomainId, within: &Conjunction) -> bool {
+        self.proves_on_hull(formula, domain, within)
+            || self.domains[domain.0].disjuncts().iter().all(|disjunct| {
+                let solver = &mut self.evolution.solver;
+                solver.meet(disjunct, within).is_none_or(|points| solver.proves(&points, formula))
+            })
+    }
+
+    /// One proof may serve all the parts of a domain.
+    fn proves_on_hull(&mut self, formula: &Formula, domain: DomainId, within: &Conjunction) -> bool {
+        let points = &self.domains[domain.0];
+        *formula == Formula::TRUE
+            || points.disjuncts().len() > 2 && self.evolution.solver.proves(&points.hull().and(within), formula)
     }
 
     /// A violation without its constraints on the distance between two arrays, if that leaves the runs that matter. Either array may

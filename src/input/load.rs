@@ -83,9 +83,20 @@ impl Loaded {
     /// As [`analyze_timed`](crate::analyze_timed). Of a source file, it leaves out the standard library's functions,
     /// and of a Cargo project's crate those of its dependencies too, unless [`LoadOptions::keep_library`] is set.
     pub fn analyze(&self, options: &Options, wanted: impl Fn(&str) -> bool + Sync) -> (Vec<FunctionReport>, Timings) {
-        crate::analyze::analyze_selected(&self.module, options, |name, demangled| {
+        self.analyze_into(options, wanted, |report| report)
+    }
+
+    /// As [`Self::analyze`], with what `finish` makes of each report.
+    pub(crate) fn analyze_into<T: Send>(
+        &self,
+        options: &Options,
+        wanted: impl Fn(&str) -> bool + Sync,
+        finish: impl Fn(FunctionReport) -> T + Sync,
+    ) -> (Vec<T>, Timings) {
+        let is_selected = |name: &str, demangled: Option<&str>| {
             !self.left_out.contains(name) && (wanted(name) || demangled.is_some_and(&wanted))
-        })
+        };
+        crate::analyze::analyze_selected(&self.module, options, is_selected, finish)
     }
 
     /// How many of the functions that [`Self::analyze`] leaves out may have loops.

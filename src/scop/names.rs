@@ -91,7 +91,7 @@ pub(super) fn stem(facts: &FunctionFacts, id: ValueId) -> String {
 /// A block of the input, as the input spells it. The header of a callee's loop is followed by the line of each call
 /// that leads to it, as in `%for.cond@57@83`, since one callee may be inlined many times.
 pub(crate) fn block_name(facts: &FunctionFacts, block: BlockId) -> String {
-    let spell = |block: BlockId| format!("%{}", facts.flow.module.spelling(facts.flow.function[block].name));
+    let spell = |block: BlockId| ["%", &facts.flow.module.spelling(facts.flow.function[block].name)].concat();
     match facts.flow.loops.headed_by(block).and_then(|_| facts.normalized.call_path(block)) {
         Some((_, lines)) => lines.iter().fold(spell(block), |name, line| format!("{name}@{line}")),
         None => spell(facts.normalized.input_block(block)),

@@ -81,35 +81,33 @@ impl<'c> Scalars<'c> {
     /// The operands whose data an instruction needs, beyond what the domains and exact subscripts say.
     pub fn inputs(&self, id: ValueId) -> SmallVec<[ValueId; 4]> {
         let (context, value) = (self.context, &self.function[id]);
-        let mut inputs = value.operands.clone();
-        match context.scope.facts.effect(id) {
+        let operands = &value.operands[..];
+        let needed = match context.scope.facts.effect(id) {
             Effect::None if matches!(value.op, Op::Branch | Op::Switch) => {
                 let is_affine = |block| {
                     self.outlines.of(block).map(|at| &self.outlines.list[at]).is_some_and(|outline| {
                         !outline.ways.is_empty() && outline.blocks.last().is_some_and(|last| last.0 == block)
                     })
                 };
-                if value
-                    .block
-                    .is_some_and(|block| is_affine(block) || context.scope.facts.regions.successors(block).len() < 2)
-                {
-                    inputs.clear();
+                let is_decided = |block| is_affine(block) || context.scope.facts.regions.successors(block).len() < 2;
+                if value.block.is_some_and(is_decided) { &[] } else { operands }
+            }
+            Effect::None if !self.live.contains(&id) => &[],
+            Effect::None => operands,
+            Effect::Load if value.flags.contains(Flags::SUMMARY) => &[],
+            Effect::Summarised => &operands[..self.function.arguments(id).len()],
+            effect if context.accesses.get(&id).is_none_or(|both| both.iter().all(|access| access.is_exact)) => {
+                match effect {
+                    Effect::Store => &operands[..1],
+                    Effect::Fill => &operands[1..2],
+                    _ => &[],
                 }
             }
-            Effect::None if !self.live.contains(&id) => inputs.clear(),
-            Effect::None => {}
-            Effect::Load if value.flags.contains(Flags::SUMMARY) => inputs.clear(),
-            Effect::Summarised => inputs.truncate(self.function.arguments(id).len()),
-            effect if context.accesses.get(&id).is_none_or(|both| both.iter().all(|access| access.is_exact)) => {
-                inputs.clear();
-                inputs.extend(
-                    matches!(effect, Effect::Store | Effect::Fill)
-                        .then(|| value.operands[usize::from(effect == Effect::Fill)]),
-                );
-            }
-            _ => {}
-        }
-        inputs.retain(|input| !context.is_recomputable(*input) && self.statement(*input).is_some());
+            _ => operands,
+        };
+        let mut inputs = SmallVec::new();
+        let is_data = |&&input: &&ValueId| !context.is_recomputable(input) && self.statement(input).is_some();
+        needed.iter().filter(is_data).for_each(|&input| inputs.push(input));
         inputs
     }
 

@@ -75,7 +75,7 @@ impl DetectionContext<'_> {
             let follows = |late: &Span, early: &Span| solver.at_least(&late.offset, &(&early.offset + &early.length));
             let (after, before) = (follows(span, field), follows(field, span));
             let is_apart = after.clone().or(before.clone());
-            if self.violations(&is_apart, write.domain, &span.when).is_some_and(|found| found.is_empty()) {
+            if self.proves(&is_apart, write.domain, &span.when) {
                 return true;
             }
             // A member of a struct lies outside that struct's array, which no subscript should leave.

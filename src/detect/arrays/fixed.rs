@@ -53,10 +53,10 @@ impl DetectionContext<'_> {
             if stride <= layout.widest || stride % layout.element != 0 || !layout.cells.iter().any(is_evidence) {
                 return false;
             }
-            let crossing = layout.cells.iter().filter(|cell| {
+            let mut crossing = layout.cells.iter().filter(|cell| {
                 !is_run(cell) && self.within_rows(layout, cell, &[stride, layout.element], false).is_none()
             });
-            crossing.count() <= layout.cells.len() / 4
+            crossing.nth(layout.cells.len() / 4).is_none()
         });
         (nested(layout, multiplied.iter()), false)
     }
@@ -129,9 +129,7 @@ impl DetectionContext<'_> {
                 continue;
             }
             let formula = fits_rows(&self.evolution.solver, &subscripts, strides, length);
-            if formula == Formula::TRUE
-                || self.violations(&formula, access.domain, &cell.when).is_some_and(|found| found.is_empty())
-            {
+            if self.proves(&formula, access.domain, &cell.when) {
                 return Some(subscripts);
             }
             candidates.push(subscripts);

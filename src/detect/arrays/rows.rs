@@ -36,7 +36,7 @@ impl DetectionContext<'_> {
                 let is_negative =
                     Formula::AtLeastZero(if within.constant() == 0 { -&*within } else { (-&*within).plus(-1) });
                 if let Some(width) = width.filter(|_| falls)
-                    && self.violations(&is_negative, domain, &cell.when).is_some_and(|found| found.is_empty())
+                    && self.proves(&is_negative, domain, &cell.when)
                 {
                     *within = &*within + &width;
                     outer[dimension] = outer[dimension].plus(-1);

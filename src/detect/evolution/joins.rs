@@ -71,7 +71,7 @@ impl ScalarEvolution<'_> {
             if term.base != joined.base && !is_null && !(is_undefined && term.base.is_none()) {
                 return Err(Flaw::NotAffine.of(id));
             }
-            for piece in term.pieces.iter().filter(|piece| self.solver.meet(&within, &piece.when).is_some()) {
+            for piece in term.pieces.iter().filter(|piece| self.solver.may_meet(&within, &piece.when)) {
                 let when = self.solver.gist(&when.and(&piece.when), given);
                 joined.pieces.push(match joined.base.filter(|_| is_null) {
                     Some(base) => Piece { when, value: -&Poly::var(base), exact: Exact::NEITHER },
@@ -183,7 +183,7 @@ impl ScalarEvolution<'_> {
                 let (when, value) =
                     when.zip(self.solver.substitute(&piece.value, counter, count)).ok_or(Flaw::NotAffine.of(id))?;
                 let when = when.and(case);
-                if self.solver.meet(&given, &when).is_some() && !self.solver.is_empty(&when) {
+                if self.solver.may_meet(&given, &when) && !self.solver.is_empty(&when) {
                     pieces.push(Piece { when: self.solver.gist(&when, &given), value, exact: piece.exact });
                 }
             }

@@ -310,7 +310,7 @@ impl PathConditions<'_, '_> {
         let [runs, endless] = [iterations.runs, iterations.endless].map(|set| -> Set {
             set.disjuncts()
                 .iter()
-                .filter(|disjunct| self.evolution.solver.meet(&given, disjunct).is_some())
+                .filter(|disjunct| self.evolution.solver.may_meet(&given, disjunct))
                 .cloned()
                 .collect()
         });
@@ -354,7 +354,7 @@ impl PathConditions<'_, '_> {
                 .solver
                 .last_iteration(counter, &runs.set, &exit.set)
                 .ok_or_else(|| self.scope.too_complex(edge.0))?;
-            cases.retain(|case| self.evolution.solver.meet(&given, &case.0).is_some());
+            cases.retain(|case| self.evolution.solver.may_meet(&given, &case.0));
             let mut kept: Vec<(Conjunction, Poly)> = Vec::new();
             for case in cases {
                 let covers = |wide: &(Conjunction, Poly), narrow: &(Conjunction, Poly)| {

@@ -40,7 +40,7 @@ impl RecurrenceSolver<'_, '_> {
         let mut initial = self.initial(phi, of_loop)?;
         if initial.pieces.len() > 1 {
             let given = self.evolution.given(Node::Loop(of_loop));
-            let possible = initial.pieces.iter().filter(|it| self.evolution.solver.meet(&given, &it.when).is_some());
+            let possible = initial.pieces.iter().filter(|it| self.evolution.solver.may_meet(&given, &it.when));
             if let [only] = possible.collect::<Vec<_>>()[..] {
                 initial.pieces = smallvec![Piece { when: Conjunction::default(), ..only.clone() }];
             }

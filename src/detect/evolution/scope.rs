@@ -125,14 +125,13 @@ impl<'a> Scope<'a> {
     /// The signed bounds of a value from before the region.
     pub fn entry_range(&self, id: ValueId) -> Interval {
         let (ranges, entry) = (&self.facts.ranges, self.region.entry());
-        let range = match (self.region.nodes[0], self.only_way_into(entry)) {
+        let place = match (self.region.nodes[0], self.only_way_into(entry)) {
             _ if self.is_inside(id) || self.function[id].ty.is_pointer() || self.bits(id) == 1 => None,
-            (Node::Block(_), _) => ranges.at_block_end(id, entry),
-            (Node::Loop(_), Some(from)) => ranges.on_edge(id, from, entry),
-            (Node::Loop(_), None) => {
-                self.facts.flow.dominators.idom(entry).and_then(|above| ranges.at_block_end(id, above))
-            }
+            (Node::Block(_), _) => Some((entry, None)),
+            (Node::Loop(_), Some(from)) => Some((from, Some(entry))),
+            (Node::Loop(_), None) => self.facts.flow.dominators.idom(entry).map(|above| (above, None)),
         };
+        let range = place.and_then(|place| ranges.if_reached(id, place));
         range.map_or(Interval::signed(self.bits(id)), |range| Interval::new(*range.start(), *range.end()))
     }
 

@@ -91,9 +91,13 @@ impl<'a> Ranges<'a> {
     }
 
     fn bounds(&self, value: ValueId, place: Place) -> Option<RangeInclusive<i128>> {
+        self.may_run(place).then(|| self.if_reached(value, place))?
+    }
+
+    /// The bounds in the runs that get to a place. Whether any does would take all the conditions on the way.
+    pub fn if_reached(&self, value: ValueId, place: Place) -> Option<RangeInclusive<i128>> {
         let function = self.flow.function;
         let (low, high) = match (function.constant(value), tracked_bits(function, value)) {
-            _ if !self.may_run(place) => return None,
             (Some(number), _) => (number, number),
             (None, Some(bits)) => self.interval(value, bits, place, OPERAND_DEPTH).signed_bounds()?,
             (None, None) => signed_limits(function[value].ty.word_bits().map_or(128, |bits| bits.clamp(1, 128))),

@@ -8,7 +8,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use super::Poison;
 use super::equation::{ALWAYS, Equation, Rule, Term};
 use super::interval::Interval;
-use crate::graph::{Components, Digraph, Lists};
+use crate::graph::Lists;
 
 /// A cycle's head grows exactly this often before it is widened, which is enough for a flag.
 const EXACT_CHANGES: u8 = 2;
@@ -18,59 +18,38 @@ const MAX_CHANGES: u8 = 40;
 
 const NARROWING_ROUNDS: usize = 4;
 
+const UNSEEN: u32 = u32::MAX - 1;
+const SOLVED: u32 = u32::MAX;
+
 /// The ranges of terms, each found when it is first needed. None depends on the order of the questions.
 #[derive(Debug)]
 pub(super) struct Solution {
     /// Without poison, and when arithmetic wraps in place of making it.
     found: Vec<OnceLock<[Interval; 2]>>,
-    /// Edges lead from a term to its inputs, so inputs are in later components.
-    graph: Digraph<Term>,
-    components: Components<Term>,
     solver: Mutex<Solver>,
 }
 
 impl Solution {
     pub fn new(equations: Vec<Equation>) -> Self {
         let count = equations.len();
-        let inputs = |term: Term| equations[term as usize].inputs.into_iter().filter(|&input| input != ALWAYS);
-        let graph = Digraph::new(count, inputs);
         let mut ranges = vec![Interval::EMPTY; count];
         ranges[ALWAYS as usize] = Interval::full(1);
+        let mut earliest = vec![UNSEEN; count];
+        earliest[ALWAYS as usize] = SOLVED;
         let solver = Solver {
             thresholds: Thresholds::new(&equations),
             equations,
             wrapping: ranges.clone(),
             ranges,
             changes: vec![0; count],
-            queued: vec![false; count],
-            is_begun: vec![false; count],
+            earliest,
         };
-        Self { found: vec![OnceLock::new(); count], components: Components::new(&graph), graph, solver: solver.into() }
+        Self { found: vec![OnceLock::new(); count], solver: solver.into() }
     }
 
     pub fn range(&self, term: Term, poison: Poison) -> Interval {
-        self.found[term as usize].get_or_init(|| self.solve(term))[usize::from(poison == Poison::Wraps)]
-    }
-
-    /// Solves the components that a term depends on, as far as they are new.
-    fn solve(&self, term: Term) -> [Interval; 2] {
-        let Self { graph, components, .. } = self;
-        let solver = &mut *self.solver.lock().unwrap_or_else(PoisonError::into_inner);
-        let (mut pending, mut needed) = (vec![term], Vec::new());
-        while let Some(term) = pending.pop() {
-            if !std::mem::replace(&mut solver.is_begun[term as usize], true) {
-                needed.push(Reverse(components.of(term)));
-                pending.extend(graph.successors(term));
-            }
-        }
-        needed.sort_unstable();
-        needed.dedup();
-        for Reverse(component) in needed {
-            solver.settle(components.members(component), |term| {
-                graph.predecessors(term).iter().copied().filter(|&user| components.of(user) == component)
-            });
-        }
-        [solver.ranges[term as usize], solver.wrapping[term as usize]]
+        let solve = || self.solver.lock().unwrap_or_else(PoisonError::into_inner).solve(term);
+        self.found[term as usize].get_or_init(solve)[usize::from(poison == Poison::Wraps)]
     }
 }
 
@@ -102,13 +81,40 @@ struct Solver {
     ranges: Vec<Interval>,
     wrapping: Vec<Interval>,
     changes: Vec<u8>,
-    queued: Vec<bool>,
-    is_begun: Vec<bool>,
+    /// For a term that a search has open, the earliest place among those of any open term that it depends on.
+    earliest: Vec<u32>,
 }
 
 impl Solver {
+    /// Solves the components that a term depends on, as far as they are new. Tarjan's search finds each after those of
+    /// its inputs, and sees no others.
+    fn solve(&mut self, root: Term) -> [Interval; 2] {
+        let (mut open, mut path, mut next) = (Vec::new(), Vec::new(), Some(root));
+        loop {
+            if let Some(term) = next.filter(|&term| self.earliest[term as usize] == UNSEEN) {
+                self.earliest[term as usize] = open.len() as u32;
+                path.push((term, open.len()));
+                open.push(term);
+            }
+            let Some(&(term, place)) = path.last() else { break };
+            let inputs = self.equations[term as usize].inputs;
+            next = inputs.into_iter().find(|&input| self.earliest[input as usize] == UNSEEN);
+            if next.is_none() {
+                path.pop();
+                let earliest = inputs.iter().fold(place as u32, |least, &it| least.min(self.earliest[it as usize]));
+                self.earliest[term as usize] = earliest;
+                if earliest as usize == place {
+                    open[place..].sort_unstable();
+                    self.settle(&open[place..]);
+                    open.drain(place..).for_each(|member| self.earliest[member as usize] = SOLVED);
+                }
+            }
+        }
+        [self.ranges[root as usize], self.wrapping[root as usize]]
+    }
+
     /// Solves one component, whose inputs have been.
-    fn settle<I: Iterator<Item = Term>>(&mut self, members: &[Term], users: impl Fn(Term) -> I) {
+    fn settle(&mut self, members: &[Term]) {
         if let &[term] = members {
             let (equations, at) = (&self.equations, term as usize);
             self.ranges[at] = evaluate(equations, &self.ranges, term, Poison::Excluded);
@@ -118,7 +124,7 @@ impl Solver {
             };
             return;
         }
-        self.ascend(members, users);
+        self.ascend(members);
         let equations = &self.equations;
         descend(equations, &mut self.ranges, members.iter().copied(), Poison::Excluded);
         for at in members.iter().map(|&term| term as usize) {
@@ -130,17 +136,23 @@ impl Solver {
     }
 
     /// Grows the ranges of `members` until they satisfy their equations, in sweeps that skip what has not changed.
-    fn ascend<I: Iterator<Item = Term>>(&mut self, members: &[Term], users: impl Fn(Term) -> I) {
-        let mut queue: BinaryHeap<_> = members.iter().map(|&term| Reverse((0u32, term))).collect();
-        members.iter().for_each(|&term| self.queued[term as usize] = true);
-        while let Some(Reverse((sweep, term))) = queue.pop() {
-            self.queued[term as usize] = false;
-            let range = self.grown(term);
-            if std::mem::replace(&mut self.ranges[term as usize], range) != range {
-                self.changes[term as usize] += 1;
-                for user in users(term) {
-                    if !std::mem::replace(&mut self.queued[user as usize], true) {
-                        queue.push(Reverse((sweep + u32::from(user <= term), user)));
+    fn ascend(&mut self, members: &[Term]) {
+        let mut uses = Vec::with_capacity(2 * members.len());
+        for (user, &term) in members.iter().enumerate() {
+            let inputs = self.equations[term as usize].inputs.into_iter();
+            let own = inputs.filter(|&input| self.earliest[input as usize] != SOLVED);
+            uses.extend(own.filter_map(|input| Some((members.binary_search(&input).ok()?, user))));
+        }
+        let (users, mut queued) = (Lists::group(members.len(), uses.iter().copied()), vec![true; members.len()]);
+        let mut queue: BinaryHeap<_> = (0..members.len()).map(|at| Reverse((0u32, at))).collect();
+        while let Some(Reverse((sweep, at))) = queue.pop() {
+            queued[at] = false;
+            let (term, range) = (members[at] as usize, self.grown(members[at]));
+            if std::mem::replace(&mut self.ranges[term], range) != range {
+                self.changes[term] += 1;
+                for &user in &users[at] {
+                    if !std::mem::replace(&mut queued[user], true) {
+                        queue.push(Reverse((sweep + u32::from(user <= at), user)));
                     }
                 }
             }
