@@ -46,6 +46,10 @@ impl Conjunction {
         }
     }
 
+    pub fn reserve(&mut self, more: usize) {
+        self.0.reserve(more);
+    }
+
     pub fn with(mut self, constraint: Linear) -> Self {
         self.push(constraint);
         self

@@ -329,8 +329,11 @@ impl Solver {
     }
 
     /// Tightens a constraint and multiplies out its floors where that loses nothing.
-    pub(super) fn normalized(&self, form: Linear) -> Linear {
+    pub fn normalized(&self, form: Linear) -> Linear {
         let form = form.tightened();
+        if !form.vars().any(|var| self.is_floor(var)) {
+            return form;
+        }
         let unwrapped = form.terms().iter().rev().find_map(|&(var, sign)| match self.kind(var) {
             VarKind::Floor(inner, divisor) if sign.abs() == 1 => {
                 let slack = if sign < 0 { divisor - 1 } else { 0 };

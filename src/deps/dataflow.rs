@@ -169,9 +169,9 @@ impl<'a> Solver<'a> {
         for level in rival.order.level..write.shared_depth(&rival.write) {
             let counter = self.counters(side)[level];
             let lead = piece.value(counter).combine(side.sign(), &rival.piece.value(counter), -side.sign())?;
-            ways.push(is_level.clone().with(self.constraint(lead.clone().plus(-1))?));
-            is_level.push(self.constraint(lead.negated())?);
-            is_level.push(self.constraint(lead)?);
+            ways.push(is_level.clone().with(self.space.normalized(lead.clone().plus(-1))));
+            is_level.push(self.space.normalized(lead.negated()));
+            is_level.push(self.space.normalized(lead));
         }
         let [later, earlier] = side.pair(write, rival.write);
         ways.extend(earlier.precedes(&later).then_some(is_level));

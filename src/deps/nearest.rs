@@ -68,7 +68,7 @@ impl Solver<'_> {
                 let mut cell = cell.clone();
                 for (place, other) in bounds.iter().enumerate().filter(|it| it.0 != at) {
                     let is_tighter = other.combine(sign, bound, -sign)?.plus(-i128::from(place < at));
-                    cell.when.push(self.constraint(is_tighter)?);
+                    cell.when.push(self.space.normalized(is_tighter));
                 }
                 cell.values.push((var, bound.clone()));
                 cells.extend((bounds.len() == 1 || !self.space.is_empty(&cell.when)).then_some(cell));

@@ -50,28 +50,20 @@ impl Solver<'_> {
     /// Replaces variables all at once, under floors too. Here and below, `None` means that a number overflowed.
     pub(super) fn substituted(&mut self, form: &Linear, values: &[(Var, Linear)]) -> Option<Linear> {
         let is_replaced = |var| values.iter().any(|it| it.0 == var);
-        if !form.vars().any(|var| self.space.involves(var, &is_replaced)) {
-            return Some(form.clone());
-        }
-        form.terms().iter().try_fold(Linear::number(form.constant), |sum, &(var, scale)| {
-            if let Some((_, value)) = values.iter().find(|it| it.0 == var) {
-                return sum.combine(1, value, scale);
-            }
-            let value = match self.space.kind(var).clone() {
-                VarKind::Floor(dividend, divisor) if self.space.involves(var, &is_replaced) => {
+        let mut sum = form.clone();
+        for &(var, scale) in form.terms() {
+            let change = match (values.iter().find(|it| it.0 == var), self.space.kind(var)) {
+                (Some((_, value)), _) => value.combine(1, &Linear::var(var), -1)?,
+                (None, VarKind::Floor(dividend, divisor)) if self.space.involves(var, &is_replaced) => {
+                    let (dividend, divisor) = (dividend.clone(), *divisor);
                     let dividend = self.substituted(&dividend, values)?;
-                    self.space.floor_of_form(&dividend, divisor.into())?
+                    self.space.floor_of_form(&dividend, divisor.into())?.combine(1, &Linear::var(var), -1)?
                 }
-                _ => Linear::var(var),
+                _ => continue,
             };
-            sum.combine(1, &value, scale)
-        })
-    }
-
-    /// The constraint `form >= 0`, in its simplest form.
-    pub(super) fn constraint(&mut self, form: Linear) -> Option<Linear> {
-        let has_floor = form.vars().any(|var| self.space.is_floor(var));
-        if has_floor { self.space.constraint(&self.space.poly(&form)) } else { Some(form.tightened()) }
+            sum = sum.combine(1, &change, scale)?;
+        }
+        Some(sum)
     }
 
     /// Adds constraints to a set, with values in place of their variables.
@@ -81,13 +73,15 @@ impl Solver<'_> {
         constraints: impl IntoIterator<Item = &'c Linear>,
         values: &[(Var, Linear)],
     ) -> Option<()> {
+        let constraints = constraints.into_iter();
+        set.reserve(constraints.size_hint().0);
         for constraint in constraints {
             if set.is_contradiction() {
                 break;
             }
             self.space.spend(2 + set.constraints().len() / 3);
             let form = self.substituted(constraint, values)?;
-            set.push(self.constraint(form)?);
+            set.push(self.space.normalized(form));
         }
         Some(())
     }
@@ -170,8 +164,9 @@ impl Solver<'_> {
                 implied.extend(opposed.filter_map(|second| first.combine(1, &second, 1)));
             }
         }
-        let parts = [(Side::Source, source), (Side::Sink, sink)].into_iter().filter(|it| Some(it.0) != given);
-        self.solve(equalities, implied.iter().chain(parts.flat_map(|(_, part)| &part.when)), unknowns)
+        let [sources, sinks] = [(Side::Source, source), (Side::Sink, sink)]
+            .map(|(side, part)| if Some(side) == given { &[] } else { part.when.constraints() });
+        self.solve(equalities, implied.iter().chain(sources).chain(sinks), unknowns)
     }
 
     /// The elements' subscripts, and then one side's counters from the innermost outwards.

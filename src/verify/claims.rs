@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use rustc_hash::FxHashSet;
 
 use super::machine::LoopPlan;
-use super::sets::{Pairs, Relation};
+use super::sets::Pairs;
 use super::subject::Subject;
 use crate::analyze::LoopReport;
 use crate::ir::BlockId;
@@ -130,34 +130,30 @@ impl<'a> Band<'a> {
 /// The kind of a dependence, its array, and the statements of its source and its sink.
 pub(super) type EdgeKey<'a> = (DependenceKind, &'a str, &'a str, &'a str);
 
-/// A SCoP's dependences, parsed.
+/// A SCoP's dependences, ready to be looked up.
 pub(super) struct Published<'a> {
-    raw: Pairs,
-    war: Pairs,
-    waw: Pairs,
-    pub reduction: Pairs,
+    pub parameters: Vec<&'a str>,
+    raw: Pairs<'a>,
+    war: Pairs<'a>,
+    waw: Pairs<'a>,
+    pub reduction: Pairs<'a>,
     /// Empty if the dependences are not split into edges.
-    pub edges: HashMap<EdgeKey<'a>, Vec<(&'a Dependence, Vec<Relation>)>>,
+    pub edges: HashMap<EdgeKey<'a>, Vec<(&'a Dependence, Pairs<'a>)>>,
 }
 
 impl<'a> Published<'a> {
-    pub fn new(dependences: &'a Dependences, parameters: &[&str]) -> Result<Self, String> {
-        let pairs = |text| Pairs::parse(text, parameters);
+    pub fn new(dependences: &'a Dependences, parameters: Vec<&'a str>) -> Result<Self, String> {
         let mut edges = HashMap::<_, Vec<_>>::default();
         for edge in &dependences.edges {
             let key = (edge.kind, edge.array.as_str(), edge.source.as_str(), edge.sink.as_str());
-            edges.entry(key).or_default().push((edge, Relation::pieces(&edge.relation, parameters)?));
+            edges.entry(key).or_default().push((edge, Pairs::new(&edge.relation)?));
         }
-        Ok(Self {
-            raw: pairs(&dependences.raw)?,
-            war: pairs(&dependences.war)?,
-            waw: pairs(&dependences.waw)?,
-            reduction: pairs(&dependences.reduction)?,
-            edges,
-        })
+        let Dependences { raw, war, waw, reduction, .. } = dependences;
+        let [raw, war, waw, reduction] = [raw, war, waw, reduction].map(|text| Pairs::new(text));
+        Ok(Self { parameters, raw: raw?, war: war?, waw: waw?, reduction: reduction?, edges })
     }
 
-    pub fn of_kind(&self, kind: DependenceKind) -> &Pairs {
+    pub fn of_kind(&self, kind: DependenceKind) -> &Pairs<'a> {
         match kind {
             DependenceKind::Raw => &self.raw,
             DependenceKind::War => &self.war,

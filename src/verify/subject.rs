@@ -138,7 +138,7 @@ impl<'a> Subject<'a> {
     /// Adds the SCoP's dependences, and the verdicts on its loops, to what is checked.
     pub fn with_claims(mut self, loops: &[&'a LoopReport]) -> Result<Self, String> {
         let parameters: Vec<&str> = self.scop.parameters.iter().map(|parameter| parameter.name.as_str()).collect();
-        self.published = self.scop.dependences.as_ref().map(|it| Published::new(it, &parameters)).transpose()?;
+        self.published = self.scop.dependences.as_ref().map(|it| Published::new(it, parameters.clone())).transpose()?;
         let free_loops = loops.iter().filter_map(|report| FreeLoop::new(&self, report).transpose());
         self.free_loops = free_loops.collect::<Result<Vec<_>, String>>()?;
         // Whether loops are permutable depends on what is private to them.

@@ -8,7 +8,7 @@ use super::instances::Instance;
 use super::{Comparison, Fault};
 use crate::model::{AccessKind, DependenceKind, Distance};
 use crate::verify::claims::Published;
-use crate::verify::sets::Point;
+use crate::verify::sets::{Pairs, Point};
 use crate::verify::subject::Access;
 
 /// Of the dependences of one run, about this many are looked up in the published ones.
@@ -127,33 +127,31 @@ impl<'a> Comparison<'a> {
         let pair: SmallVec<[i128; 16]> = source.variables.iter().chain(self.coordinates(sink)).copied().collect();
         let fault =
             |what: &str| Err(Fault::Contradicts(format!("the run has {}, {what}", self.describe_seen(seen, all))));
-        if published.of_kind(seen.kind).has(from, to, &pair) == Some(false) {
+        let has = |pairs: &Pairs<'_>| pairs.has([from, to], &published.parameters, &pair).map_err(Fault::Contradicts);
+        if has(published.of_kind(seen.kind))? == Some(false) {
             return fault("which is missing from the dependences");
         }
         let is_update = |used: Use<'_>| used.access.model.reduction.is_some();
-        let is_ignorable = || published.reduction.has(from, to, &pair) == Some(true);
-        if !(is_update(seen.source) && is_update(seen.sink)) && is_ignorable() {
+        if !(is_update(seen.source) && is_update(seen.sink)) && has(&published.reduction)? == Some(true) {
             return fault("which is said to only order a reduction");
         }
         if published.edges.is_empty() {
             return Ok(());
         }
         let edges = published.edges.get(&(seen.kind, self.array_name(seen.sink.access.array), from, to));
-        let mut edges = edges
-            .into_iter()
-            .flatten()
-            .filter(|(_, pieces)| pieces.iter().any(|piece| piece.contains(&pair) != Some(false)));
         let allows = |(bounds, distance): (&Distance, i128)| {
             bounds.min.is_none_or(|min| distance >= min.into()) && bounds.max.is_none_or(|max| distance <= max.into())
         };
-        match edges.next() {
-            None => fault("which is missing from the edges"),
-            Some(first) => {
-                let mut edges = [first].into_iter().chain(edges);
-                let fits = edges.any(|(edge, _)| edge.distance.iter().zip(self.distances(source, sink)).all(allows));
-                if fits { Ok(()) } else { fault("whose distance lies outside that of its edge") }
+        let mut flaw = "which is missing from the edges";
+        for (edge, pairs) in edges.into_iter().flatten() {
+            if has(pairs)? == Some(false) {
+                continue;
+            } else if edge.distance.iter().zip(self.distances(source, sink)).all(allows) {
+                return Ok(());
             }
+            flaw = "whose distance lies outside that of its edge";
         }
+        fault(flaw)
     }
 
     /// Such as `RAW on A from S[0] (line 9) to S[1] (line 7)`.

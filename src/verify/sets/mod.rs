@@ -1,13 +1,14 @@
 //! The model's sets and maps as formulas that can be evaluated for given parameters, far faster than isl can.
 
 mod formula;
+mod pairs;
 mod parse;
 mod points;
 
-use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use formula::{Formula, Sum};
+pub(super) use pairs::Pairs;
 pub(super) use points::{Points, TooHard};
 
 use crate::isl;
@@ -20,10 +21,9 @@ pub(super) struct Relation {
     parameters: usize,
     pub inputs: usize,
     pub outputs: usize,
-    /// The variables under an `exists`, which come last. Only [`Relation::pieces`] leaves any.
+    /// The variables under an `exists`, which come last. Only the pieces of [`Pairs`] have any.
     locals: usize,
-    /// The names of the input tuple and of the output tuple.
-    source: String,
+    /// The name of the output tuple.
     pub name: String,
     formula: Formula,
     /// If the outputs are written as expressions: those, and the condition under which they apply.
@@ -43,13 +43,8 @@ impl Relation {
         })
     }
 
-    /// The parts of a union, for [`Relation::contains`] alone.
-    pub fn pieces(text: &str, parameters: &[&str]) -> Result<Vec<Self>, String> {
-        parse::pieces(text, parameters).map_err(|cause| format!("{cause} in `{text}`"))
-    }
-
     /// Whether the parameters, inputs and outputs satisfy it. `None` if that is too hard to tell.
-    pub fn contains(&self, variables: &[i128]) -> Option<bool> {
+    fn contains(&self, variables: &[i128]) -> Option<bool> {
         if self.parameters + self.inputs + self.outputs != variables.len() {
             return Some(false);
         }
@@ -122,32 +117,6 @@ impl Relation {
     }
 }
 
-/// A union of maps between the instances of statements.
-pub(super) struct Pairs(HashMap<String, Vec<Relation>>);
-
-impl Pairs {
-    pub fn parse(text: &str, parameters: &[&str]) -> Result<Self, String> {
-        let mut by_source = HashMap::<_, Vec<_>>::default();
-        for piece in Relation::pieces(text, parameters)? {
-            by_source.entry(piece.source.clone()).or_default().push(piece);
-        }
-        Ok(Self(by_source))
-    }
-
-    /// As [`Relation::contains`], for instances of the named statements.
-    pub fn has(&self, source: &str, sink: &str, variables: &[i128]) -> Option<bool> {
-        let mut answer = Some(false);
-        for piece in self.0.get(source).into_iter().flatten().filter(|piece| piece.name == sink) {
-            match piece.contains(variables) {
-                Some(true) => return Some(true),
-                Some(false) => {}
-                None => answer = None,
-            }
-        }
-        answer
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -190,18 +159,6 @@ mod tests {
         };
         assert_eq!(at(187), [Point::from_slice(&[2, 3])]);
         assert!(at(240).is_empty());
-    }
-
-    #[test]
-    fn finds_a_pair_in_a_union() {
-        let text =
-            "[n] -> { S[i] -> T[i' = 1 + i] : i < n; S[i] -> S[i'] : exists (e0, e1 = floor((i)/2): 3e0 = i' - e1) }";
-        let pairs = Pairs::parse(text, &["n"]).unwrap();
-        let has = |sink, from, to| pairs.has("S", sink, &[5, from, to]).unwrap();
-        assert_eq!(
-            [has("T", 4, 5), has("T", 5, 6), has("S", 4, 8), has("S", 4, 5), has("S", 4, 6)],
-            [true, false, true, true, false]
-        );
     }
 
     #[test]

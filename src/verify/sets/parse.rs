@@ -163,13 +163,12 @@ impl<'t> Parser<'t> {
         let explicit = sums.collect::<Option<Vec<_>>>().filter(|_| only_given).map(|sums| (sums, condition));
         parts.extend(output.equations());
         let (inputs, outputs) = (input.coordinates.len(), output.coordinates.len());
-        let (source, name, locals) = (input.name.into(), output.name.into(), self.variables - end);
+        let (name, locals) = (output.name.into(), self.variables - end);
         Ok(Relation {
             parameters: given - inputs,
             inputs,
             outputs,
             locals,
-            source,
             name,
             formula: Formula::All(parts),
             explicit,

@@ -71,6 +71,15 @@ fn refutes_models_of_misread_ir() {
     assert_refuted("operand_bundles", "live", "no scalar carries it there");
 }
 
+#[test]
+fn a_flag_that_passes_for_a_counter_raises_no_alarm() {
+    let module = Module::parse(fs::read_to_string(fixtures().join("verify/flag_beside_maximum.ll")).unwrap()).unwrap();
+    let mut function = scopkit::analyze(&module, &Options::default()).remove(0);
+    function.compute_dependences(&Options::default());
+    assert_eq!(function.loops[0].parallelism, Some(Parallelism::Reduction));
+    assert_contains(&verdict(&module, &function, 29201), "confirmed");
+}
+
 fn matmul() -> (Module, FunctionReport) {
     let module = Module::parse(MATMUL).unwrap();
     let mut function = scopkit::analyze(&module, &Options::default()).remove(0);

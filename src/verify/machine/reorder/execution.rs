@@ -179,11 +179,12 @@ impl<'e, 'a> Execution<'e, 'a> {
             if best.changes() == (0, 0) {
                 break;
             }
-            // A variable whose own value depends on the order is no private one.
-            if best.changed_values.iter().any(|(changed, _)| *changed == self.places[place]) {
+            // A variable whose own value depends on the order is no private one. It is no counter either, though a flag
+            // can pass for one.
+            let old = self.roles[place];
+            if old != Role::Counter && best.changed_values.iter().any(|(changed, _)| *changed == self.places[place]) {
                 continue;
             }
-            let old = self.roles[place];
             self.roles[place] = if old == Role::Accumulator { Role::Private } else { Role::Accumulator };
             let attempt = self.attempt(order);
             let is_better = |outcome: &Outcome| {
