@@ -57,11 +57,17 @@ impl Solver {
 
     /// A polynomial with positive coefficients that, at the parameters' magnitudes, is at least this one's magnitude.
     fn envelope(&self, domain: &Conjunction, poly: &Poly) -> Option<Poly> {
-        let sum = poly.terms().iter().try_fold(Poly::default(), |sum, (monomial, scale)| {
+        let mut terms = Vec::with_capacity(poly.terms().len());
+        for &(monomial, scale) in poly.terms() {
+            if !self.varies(&monomial) {
+                terms.push((monomial, scale.abs()));
+                continue;
+            }
             let times = |product: Poly, &var: &Var| Some(&product * &self.var_envelope(domain, var)?);
-            Some(&sum + &monomial.factors().iter().try_fold(Poly::number(scale.abs()), times)?)
-        });
-        sum.filter(|sum| !sum.is_overflowed() && !poly.is_overflowed())
+            let product = monomial.factors().iter().try_fold(Poly::number(scale.abs()), times)?;
+            terms.extend_from_slice((!product.is_overflowed()).then(|| product.terms())?);
+        }
+        Some(Poly::from_terms(terms)).filter(|sum| !sum.is_overflowed() && !poly.is_overflowed())
     }
 
     fn var_envelope(&self, domain: &Conjunction, var: Var) -> Option<Poly> {

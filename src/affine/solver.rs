@@ -281,13 +281,19 @@ impl Solver {
         self.interval_by(poly, Self::inherent_bounds)
     }
 
-    fn interval_by(&self, poly: &Poly, bounds: fn(&Self, Var) -> Interval) -> Interval {
+    fn interval_by(&self, poly: &Poly, bounds: impl Fn(&Self, Var) -> Interval) -> Interval {
         if poly.is_overflowed() {
             return Interval::default();
         }
         poly.terms().iter().fold(Interval::new(0, 0), |sum, (monomial, coefficient)| {
-            let factors = monomial.factors().iter().map(|&var| bounds(self, var));
-            sum.plus(factors.reduce(Interval::times).unwrap_or(Interval::new(1, 1)).scaled(*coefficient))
+            sum.plus(match (monomial.factors(), *coefficient) {
+                ([], constant) => Interval::new(constant, constant),
+                (&[var], 1) => bounds(self, var),
+                ([first, others @ ..], scale) => others
+                    .iter()
+                    .fold(bounds(self, *first), |product, &var| product.times(bounds(self, var)))
+                    .scaled(scale),
+            })
         })
     }
 

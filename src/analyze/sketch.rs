@@ -97,6 +97,13 @@ impl<'a> Tracer<'a> {
     }
 }
 
+/// The parameters that the source's counters of a nest are computed from.
+fn parameters_in_counters(scop: &Scop, nest: &[LoopId]) -> impl Iterator<Item = String> {
+    let formulas = move || nest.iter().flat_map(|id| scop.code.iter().flat_map(|code| &code.counters[id.0]));
+    let is_used = move |at| formulas().any(|(_, it)| it.has(&mut |part| *part == Expr::Symbol(Symbol::Parameter(at))));
+    scop.parameters.iter().enumerate().filter(move |&(at, _)| is_used(at)).map(|(_, parameter)| parameter.name.clone())
+}
+
 fn sketch(polyhedra: &Polyhedra, tracer: &mut Tracer, nest: &[LoopId]) -> Result<Option<Sketch>> {
     let (context, scop, depth) = (polyhedra.context, polyhedra.scop, nest.len());
     context.renew_quota();
@@ -120,12 +127,7 @@ fn sketch(polyhedra: &Polyhedra, tracer: &mut Tracer, nest: &[LoopId]) -> Result
     let bounding = parameters_of(&space)?;
     let mut shown = bounding.clone();
     arrows.iter().try_for_each(|(.., pairs)| parameters_of(pairs).map(|names| shown.extend(names)))?;
-    let formulas = || nest.iter().flat_map(|id| scop.code.iter().flat_map(|code| &code.counters[id.0]));
-    let is_in_a_counter =
-        |at| formulas().any(|(_, it)| it.has(&mut |part| *part == Expr::Symbol(Symbol::Parameter(at))));
-    shown.extend(
-        (0..scop.parameters.len()).filter(|&at| is_in_a_counter(at)).map(|at| scop.parameters[at].name.clone()),
-    );
+    shown.extend(parameters_in_counters(scop, nest));
     let (space, valid) = (with_only(space, &shown)?, with_only(polyhedra.valid()?, &shown)?);
     let Some(values) = small_parameters(space.clone().intersect_params(valid)?, context)? else { return Ok(None) };
     let bind = |set| {

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use clap::ValueHint;
 use maud::PreEscaped;
-use rayon::prelude::*;
 use scopkit::FunctionReport;
 
 use super::analysis::{AnalysisArgs, Analyzer};
@@ -85,10 +84,10 @@ pub fn run(args: &Args, shell: &Shell) -> Result<Outcome> {
 
 /// An input's functions, and its section of the report.
 fn analyze(loaded: &Loaded, analyzer: &Analyzer, with_section: bool) -> (Vec<FunctionReport>, Option<String>) {
-    let mut functions = analyzer.analyze(loaded);
-    functions
-        .par_iter_mut()
-        .for_each(|function| analyzer.timed("parallelism", || function.classify_loops(&analyzer.options)));
+    let functions = analyzer.analyze_into(loaded, |mut function| {
+        analyzer.timed("parallelism", || function.classify_loops(&analyzer.options));
+        function
+    });
     let section = || analyzer.timed("report", || html::functions(loaded, &functions, &analyzer.options).0);
     let section = with_section.then(section);
     (functions, section)

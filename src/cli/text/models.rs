@@ -7,6 +7,7 @@ use scopkit::model::{AccessKind, Array, Parameter, Statement};
 use scopkit::{FunctionReport, LoopStatus, ScopInfo};
 
 use super::assumptions::{assumptions, disjoint_groups, without_remote_bounds};
+use super::style::shortened;
 use super::{Page, Palette, counted, printable};
 use crate::batch::source_loops;
 
@@ -42,7 +43,11 @@ fn write_scop(out: &mut String, page: &Page, scop: &ScopInfo, hides_ir: bool) ->
             .try_for_each(|(label, value)| writeln!(out, "    {faint}{label:12}{faint:#}{}", printable(&value)))
     };
     let definition = |each: &Parameter| {
-        let formula = if hides_ir { shortened(each.text.as_deref()?) } else { each.value.to_string() };
+        let formula = if hides_ir {
+            shortened(each.text.as_deref()?, LONGEST_FORMULA, "…, which the JSON has whole")
+        } else {
+            each.value.to_string()
+        };
         Some(format!("{} = {formula}", each.name))
     };
     let names: Vec<_> =
@@ -124,13 +129,6 @@ fn body(isl: &str) -> String {
 /// The formula of a set of parameter values, unless it holds them all.
 fn condition(isl: &str) -> Option<String> {
     Some(body(isl).trim_start_matches([':', ' ']).to_owned()).filter(|formula| !formula.is_empty())
-}
-
-fn shortened(formula: &str) -> String {
-    match formula.char_indices().nth(LONGEST_FORMULA) {
-        Some((end, _)) => format!("{}…, which the JSON has whole", &formula[..end]),
-        None => formula.into(),
-    }
 }
 
 /// As in `double A[*][n] at %A, strides 8 * %n, 8`.

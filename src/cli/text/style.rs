@@ -78,6 +78,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.replace('\t', " ").replace(char::is_control, "\u{fffd}").into()
 }
 
+/// At most so many characters of a text, and a mark if it has more.
+pub fn shortened(text: &str, length: usize, mark: &str) -> String {
+    text.char_indices().nth(length).map_or_else(|| text.into(), |(end, _)| [&text[..end], mark].concat())
+}
+
 /// As in `1 loop` and `2 loops`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -7,6 +7,7 @@ use annotate_snippets::{Group, Level, Renderer};
 use scopkit::{FunctionReport, LoopReport, LoopStatus, Reason};
 
 use super::diagnostics::quote;
+use super::style::shortened;
 use super::{Page, Palette, indentation, printable, status_name};
 use crate::batch::{SourceLoop, source_loops};
 
@@ -68,10 +69,7 @@ impl<'f> InnerLoops<'f> {
 fn excerpt(page: &Page, each: &SourceLoop) -> String {
     let line = each.first().source.as_ref().and_then(|source| page.sources.source_line(source));
     let text = printable(line.as_deref().map_or(&each.first().header, str::trim));
-    match text.char_indices().nth(EXCERPT_LENGTH) {
-        Some((end, _)) => format!("{}..", &text[..end]),
-        None => text.into(),
-    }
+    shortened(&text, EXCERPT_LENGTH, "..")
 }
 
 /// The loops that the optimiser made of this one, with their verdicts where they differ.

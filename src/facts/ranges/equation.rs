@@ -69,6 +69,10 @@ impl Rule {
         }
     }
 
+    pub fn may_make_poison(self) -> bool {
+        matches!(self, Self::Declared(..) | Self::Binary(..) | Self::Cast(..))
+    }
+
     /// The rule and the two operands of an integer instruction that is poison whenever an operand is.
     pub fn of_instruction(module: &Module, function: &Function, id: ValueId) -> Option<(Self, [ValueId; 2])> {
         let value = &function[id];

@@ -118,7 +118,9 @@ impl Solver {
         if let &[term] = members {
             let (equations, at) = (&self.equations, term as usize);
             self.ranges[at] = evaluate(equations, &self.ranges, term, Poison::Excluded);
-            self.wrapping[at] = match equations[at].never_poison {
+            let Equation { rule, inputs, never_poison, .. } = equations[at];
+            let agrees = |input: &Term| self.ranges[*input as usize] == self.wrapping[*input as usize];
+            self.wrapping[at] = match never_poison || !rule.may_make_poison() && inputs.iter().all(agrees) {
                 true => self.ranges[at],
                 false => evaluate(equations, &self.wrapping, term, Poison::Wraps),
             };

@@ -222,6 +222,8 @@ impl<'a> Comparison<'a> {
     ) -> Result<(), Fault> {
         let mut own_instances = FxHashMap::default();
         let mut decisions = FxHashMap::default();
+        // The iterations as the accesses that are only assumed to stay within their rows tell them.
+        let mut assumed = None;
         for event in deferred {
             let (touch, iteration, window) = match event {
                 Deferred::Touch { touch, iteration, window } => (touch, iteration, window),
@@ -284,9 +286,17 @@ impl<'a> Comparison<'a> {
                     // A loop under a test of data has no exact access that would tell where it starts to count.
                     if let (Some(at), Some(access)) = (found.instance, found.access)
                         && let Some(loops) = self.subject.statements[schedule.instances[at].statement].counted_loops()
-                        && !access.model.assumed_within_rows
                     {
-                        iterations.learn(iteration, loops, self.coordinates(&schedule.instances[at]));
+                        let coordinates = self.coordinates(&schedule.instances[at]);
+                        if !access.model.assumed_within_rows {
+                            iterations.learn(iteration, loops, coordinates);
+                        } else if !assumed.get_or_insert_with(|| iterations.clone()).learn(
+                            iteration,
+                            loops,
+                            coordinates,
+                        ) {
+                            return Err(Fault::Excused);
+                        }
                     }
                     matches.push(found);
                 }

@@ -16,6 +16,7 @@ pub(super) struct Iteration(usize);
 const TOP: Iteration = Iteration(0);
 
 /// A loop, from its entry to its exit.
+#[derive(Clone)]
 struct Execution {
     header: Spot,
     parent: Iteration,
@@ -25,6 +26,7 @@ struct Execution {
     iterations: Vec<Iteration>,
 }
 
+#[derive(Clone)]
 pub(super) struct Iterations {
     /// The number of loops around each header.
     depths: FxHashMap<Spot, usize>,

@@ -82,9 +82,8 @@ impl Machine<'_> {
         Ok(Route::Traced(trace.record(touch, &self.calls)))
     }
 
-    /// The bits to invert in what the load with this mark reads.
     fn flip(&self, mark: Taint) -> u128 {
-        self.tampering.filter(|tampering| tampering.mark == mark).map_or(0, |tampering| tampering.flip)
+        self.tampering.as_ref().map_or(0, |tampering| tampering.flip(mark))
     }
 
     pub(super) fn load(&mut self, pointer: Lane, shape: Shape, range: Option<(i128, i128)>) -> Result<Data, Stop> {
@@ -93,6 +92,9 @@ impl Machine<'_> {
         if let Route::Traced(mark) = route {
             if let Some(trace) = self.trace.as_mut().filter(|_| mark != 0) {
                 trace.marked_values.insert(mark, Lane::summary(data.iter().copied()).bits);
+            }
+            if let Some(tampering) = &mut self.tampering {
+                tampering.repeat(pointer.bits as u64, &mut data);
             }
             let flip = self.flip(mark) >> (128 - shape.width());
             data.iter_mut().for_each(|lane| *lane = Lane { taint: mark, ..lane.with(lane.bits ^ flip) });

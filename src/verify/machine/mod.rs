@@ -13,6 +13,7 @@ mod intrinsics;
 mod memory;
 mod openmp;
 mod reorder;
+mod tampering;
 #[cfg(test)]
 mod tests;
 mod trace;
@@ -30,6 +31,7 @@ use reorder::Noise;
 pub(super) use reorder::{LoopPlan, Reordering};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
+pub(super) use tampering::Tampering;
 pub(super) use trace::{Event, Spot, Touch, Trace};
 use value::{Data, Shape};
 pub(super) use value::{Lane, Taint, signed, truncate};
@@ -70,14 +72,6 @@ pub(super) enum Stage {
     InScop,
     /// In a run of a whole function, where `malloc` and `free` have their meaning.
     Whole,
-}
-
-/// Changes what one load of the SCoP reads, to see what depends on it.
-#[derive(Clone, Copy)]
-pub(super) struct Tampering {
-    pub mark: Taint,
-    /// The bits to invert, from the most significant down.
-    pub flip: u128,
 }
 
 pub(super) struct Machine<'a> {
@@ -146,6 +140,7 @@ impl<'a> Machine<'a> {
             effects: None,
             reordering: None,
             noise: None,
+            tampering: None,
             team: None,
             observed: Vec::new(),
             dead: BTreeSet::new(),

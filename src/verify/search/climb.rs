@@ -55,6 +55,7 @@ pub(super) struct Climber<'a> {
     hurried_probes: Option<u32>,
     /// The steps spent so far.
     work: u64,
+    runs: u32,
     max_steps: u64,
 }
 
@@ -74,6 +75,7 @@ impl<'a> Climber<'a> {
             has_satisfied_assumptions: false,
             hurried_probes: Some(0),
             work: 0,
+            runs: options.runs,
             max_steps: options.max_steps.unwrap_or(u64::MAX),
         }
     }
@@ -137,8 +139,8 @@ impl<'a> Climber<'a> {
     }
 
     /// Whether the search has spent its steps, counting those that runs have taken.
-    pub fn is_exhausted(&self, run_steps: u64, options: &VerifyOptions, has_run: bool) -> bool {
-        let allowed = if has_run { WORK_PER_RUN } else { WORK_PER_FIRST_RUN } * u64::from(options.runs.max(8));
+    pub fn is_exhausted(&self, run_steps: u64, has_run: bool) -> bool {
+        let allowed = if has_run { WORK_PER_RUN } else { WORK_PER_FIRST_RUN } * u64::from(self.runs.max(8));
         self.work + run_steps > allowed.min(self.max_steps.saturating_mul(if has_run { 1 } else { 4 }))
     }
 

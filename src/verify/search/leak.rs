@@ -13,8 +13,8 @@ const FLIPS: [u128; 5] = [u128::MAX, 1 << 127, 1 << 126, u128::MAX / 3, u128::MA
 /// Whether changing what the leaking load reads changes what its mark reached.
 pub(super) fn is_real(subject: &Subject<'_>, inputs: &Inputs, steps: u64, leak: &Leak) -> bool {
     // `None` if the run stops before it shows anything.
-    let effect = |flip| {
-        let (trace, ending) = rerun(subject, inputs, steps, Some(Tampering { mark: leak.mark, flip }))?;
+    let effect = |tampering: &mut Tampering| {
+        let (trace, ending) = rerun(subject, inputs, steps, tampering)?;
         let sink = leak.sink.and_then(|(line, number)| trace.touches().filter(|touch| touch.line == line).nth(number));
         match (sink, ending) {
             (Some(touch), _) => Some(vec![touch.address.into(), touch.bytes.into(), touch.value.bits]),
@@ -25,15 +25,19 @@ pub(super) fn is_real(subject: &Subject<'_>, inputs: &Inputs, steps: u64, leak: 
             _ => None,
         }
     };
-    let untouched = effect(0);
-    FLIPS.into_iter().map(effect).any(|changed| changed.is_some() && changed != untouched)
+    let mut first = Tampering::default();
+    let untouched = effect(&mut first);
+    FLIPS
+        .into_iter()
+        .map(|flip| effect(&mut first.of(leak.mark, flip)))
+        .any(|changed| changed.is_some() && changed != untouched)
         && !reads_a_counter(subject, inputs, steps, leak)
 }
 
 /// Whether the load reads an integer variable whose value does not depend on data. A model may compute that.
 fn reads_a_counter(subject: &Subject<'_>, inputs: &Inputs, steps: u64, leak: &Leak) -> bool {
     let loaded = |inputs: &Inputs| {
-        let (trace, _) = rerun(subject, inputs, steps, None)?;
+        let (trace, _) = rerun(subject, inputs, steps, &mut Tampering::default())?;
         let load = trace.touches().find(|touch| touch.mark == leak.mark)?;
         let &(statement, at) = subject.sites.get(&(load.line, AccessKind::Read))?.first()?;
         let array = &subject.scop.arrays[subject.statements[statement].accesses[at].array];
@@ -43,14 +47,16 @@ fn reads_a_counter(subject: &Subject<'_>, inputs: &Inputs, steps: u64, leak: &Le
             .copied()
             .filter(|_| array.strides.is_empty() && array.element_type.starts_with('i'))
     };
-    let value = loaded(inputs);
-    value.is_some()
-        && (1..=2).all(|data_seed| loaded(&Inputs { has_wide_data: true, data_seed, ..inputs.clone() }) == value)
+    // Other data may be undefined for this code, and wide data often are.
+    let other = |data_seed| loaded(&Inputs { has_wide_data: data_seed <= 2, data_seed, ..inputs.clone() });
+    loaded(inputs).is_some_and(|value| (1..=6).filter_map(other).take(2).eq([value; 2]))
 }
 
-fn rerun(subject: &Subject<'_>, inputs: &Inputs, steps: u64, tampering: Option<Tampering>) -> Option<(Trace, Ending)> {
+fn rerun(subject: &Subject<'_>, inputs: &Inputs, steps: u64, tampering: &mut Tampering) -> Option<(Trace, Ending)> {
     let mut run = Run::approach(subject, inputs)?;
     let mut binding = Binding::new(subject, &mut run.machine, &run.frame).ok()?;
-    run.machine.tampering = tampering;
-    Some(run.finish(&mut binding, steps, inputs.seed))
+    run.machine.tampering = Some(std::mem::take(tampering));
+    let outcome = run.finish(&mut binding, steps, inputs.seed);
+    *tampering = run.machine.tampering?;
+    Some(outcome)
 }

@@ -52,7 +52,7 @@ fn explore(subject: &Subject<'_>, options: &VerifyOptions, tally: &mut Tally) ->
     let mut too_long = None;
     for round in 0..options.runs.saturating_add(EXTRA_ROUNDS) {
         if round >= options.runs && tally.is_convincing()
-            || climber.is_exhausted(tally.steps + tally.orders.steps, options, tally.is_convincing())
+            || climber.is_exhausted(tally.steps + tally.orders.steps, tally.is_convincing())
         {
             break;
         }
@@ -77,7 +77,7 @@ fn explore(subject: &Subject<'_>, options: &VerifyOptions, tally: &mut Tally) ->
     }
     let has_extremum = subject.free_loops.iter().any(FreeLoop::has_float_extremum);
     for (first, data_seed) in agreed.iter().take(3).cycle().zip(0..if has_extremum { NAN_RUNS } else { 0 }) {
-        if !climber.is_exhausted(tally.steps + tally.orders.steps, options, true) {
+        if !climber.is_exhausted(tally.steps + tally.orders.steps, true) {
             tally.judge(subject, &Inputs { has_nans: true, data_seed, ..first.inputs.clone() }, SHORT_RUN)?;
         }
     }

@@ -64,7 +64,7 @@ impl<'a> Versions<'a> {
         let (mut drifts, mut obstacle) = (Vec::new(), None);
         for round in 0..options.runs.saturating_mul(2).saturating_add(EXTRA_ROUNDS) {
             let is_convincing = !agreed.is_empty();
-            if round / 2 >= options.runs && is_convincing || climber.is_exhausted(0, options, false) {
+            if round / 2 >= options.runs && is_convincing || climber.is_exhausted(0, false) {
                 break;
             }
             let candidate = match round % 6 {

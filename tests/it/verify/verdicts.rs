@@ -71,13 +71,22 @@ fn refutes_models_of_misread_ir() {
     assert_refuted("operand_bundles", "live", "no scalar carries it there");
 }
 
+/// Each of these is modelled rightly, and needs a seed that draws the misleading inputs.
 #[test]
-fn a_flag_that_passes_for_a_counter_raises_no_alarm() {
-    let module = Module::parse(fs::read_to_string(fixtures().join("verify/flag_beside_maximum.ll")).unwrap()).unwrap();
-    let mut function = scopkit::analyze(&module, &Options::default()).remove(0);
-    function.compute_dependences(&Options::default());
-    assert_eq!(function.loops[0].parallelism, Some(Parallelism::Reduction));
-    assert_contains(&verdict(&module, &function, 29201), "confirmed");
+fn raises_no_false_alarm() {
+    for (fixture, seed) in [
+        ("flag_beside_maximum", 29201),
+        ("cancelled_value", 55801),
+        ("subscript_leaves_its_row", 80024),
+        ("counter_beside_data_subscript", 86698),
+    ] {
+        let module =
+            Module::parse(fs::read_to_string(fixtures().join(format!("verify/right/{fixture}.ll"))).unwrap()).unwrap();
+        let mut function = scopkit::analyze(&module, &Options::default()).remove(0);
+        function.compute_dependences(&Options::default());
+        let verdict = verdict(&module, &function, seed);
+        assert!(verdict.starts_with("confirmed"), "{fixture}: {verdict}");
+    }
 }
 
 fn matmul() -> (Module, FunctionReport) {
