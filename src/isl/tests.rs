@@ -71,9 +71,10 @@ fn a_missed_deadline_fails_every_operation() {
     assert_eq!(Set::parse(&context, "{ [i] : i > 0 }").err(), Some(Error::Quota));
 }
 
-/// In this order of constraints, isl 0.27 takes `i >= 0` and `i <= 2 * floor(i/2) + 1` to mean that `i` is 0 or 1.
+/// In this order of constraints, isl 0.27 takes `i >= 0` and `i <= 2 * floor(i/2) + 1` to mean that `i` is 0 or 1,
+/// unless it was built with the correction.
 #[test]
-fn an_optimum_under_a_remainder_is_found() -> Result<()> {
+fn an_optimum_under_a_remainder_is_right_or_refused() -> Result<()> {
     let context = Context::new(0);
     // Over 1, n, k, i, j, floor(i/2) and floor(k/2).
     let rows = [
@@ -91,7 +92,10 @@ fn an_optimum_under_a_remainder_is_found() -> Result<()> {
     ];
     let shape = Shape { parameters: vec!["n", "k"], input_name: None, inputs: vec![], output_name: None, outputs: 2 };
     let constraints = Constraints { width: 7, equalities: Vec::new(), inequalities: rows.map(Vec::from).into() };
-    let last = Map::from_constraints(&context, &shape, [constraints].into_iter())?.range()?.lexmax()?;
+    let last = match Map::from_constraints(&context, &shape, [constraints].into_iter())?.range()?.lexmax() {
+        Err(Error::Invalid(message)) if message == "an optimum was missed" => return Ok(()),
+        last => last?,
+    };
     let last = last.bind_parameter("n", &Val::new(&context, 20)?)?.bind_parameter("k", &Val::new(&context, 9)?)?;
     assert_eq!(last.points(9)?, Some(vec![vec![7, 0]]));
     Ok(())
