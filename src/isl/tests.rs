@@ -92,11 +92,10 @@ fn an_optimum_under_a_remainder_is_right_or_refused() -> Result<()> {
     ];
     let shape = Shape { parameters: vec!["n", "k"], input_name: None, inputs: vec![], output_name: None, outputs: 2 };
     let constraints = Constraints { width: 7, equalities: Vec::new(), inequalities: rows.map(Vec::from).into() };
-    let last = match Map::from_constraints(&context, &shape, [constraints].into_iter())?.range()?.lexmax() {
-        Err(Error::Invalid(message)) if message == "an optimum was missed" => return Ok(()),
-        last => last?,
-    };
-    let last = last.bind_parameter("n", &Val::new(&context, 20)?)?.bind_parameter("k", &Val::new(&context, 9)?)?;
-    assert_eq!(last.points(9)?, Some(vec![vec![7, 0]]));
+    let last = Map::from_constraints(&context, &shape, [constraints].into_iter())?.range()?.lexmax();
+    let (n, k) = (Val::new(&context, 20)?, Val::new(&context, 9)?);
+    let points = last.and_then(|last| last.bind_parameter("n", &n)?.bind_parameter("k", &k)?.points(9));
+    let allowed = [Ok(Some(vec![vec![7, 0]])), Err(Error::Invalid("an optimum was missed".into()))];
+    assert!(allowed.contains(&points), "{points:?}");
     Ok(())
 }

@@ -81,6 +81,11 @@ impl Layout {
         address.wrapping_sub(start) as i64
     }
 
+    /// How far off an address lies, in steps that no object spans.
+    pub fn distance(&self, address: u64) -> u64 {
+        self.offset(address).unsigned_abs() >> 32
+    }
+
     /// Whether the element is so far from the base that its address wraps, or lies in a row that is not known.
     pub fn is_out_of_reach(&self, element: &[i128]) -> bool {
         let (row, rest) = element.split_at(self.row_rank().min(element.len()));

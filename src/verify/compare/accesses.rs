@@ -244,6 +244,10 @@ impl<'a> Comparison<'a> {
             // "Any element" of each array that a pointer chooses between covers every address, so the nearest comes first.
             let mut sites: Vec<_> = self.sites(touch).filter(|(_, access, _)| !access.model.exact).collect();
             sites.sort_by_key(|(_, _, layout)| layout.offset(touch.address).unsigned_abs());
+            // Far from all their bases, as behind the second of two joined pointers, it may belong to any of them.
+            let is_stray = sites.first().is_some_and(|(_, nearest, layout)| {
+                layout.distance(touch.address) > 0 && sites.iter().any(|(_, other, _)| other.array != nearest.array)
+            });
             for (index, access, layout) in sites {
                 let statement = &self.subject.statements[index];
                 let coordinates = statement.counted_loops().and_then(|loops| iterations.coordinates(iteration, loops));
@@ -282,6 +286,7 @@ impl<'a> Comparison<'a> {
             }
             let is_certain = fits.len() == 1 && !undecided;
             match fits.into_iter().next() {
+                Some(_) if is_stray && !is_certain => {}
                 Some(found) if is_certain => {
                     // A loop under a test of data has no exact access that would tell where it starts to count.
                     if let (Some(at), Some(access)) = (found.instance, found.access)

@@ -76,7 +76,7 @@ impl Comparison<'_> {
             return false;
         }
         let spans = self.trace.touches().flat_map(|touch| {
-            let distance = |layout: &Layout| layout.offset(touch.address).unsigned_abs() >> 32;
+            let distance = |layout: &Layout| layout.distance(touch.address);
             let nearest = self.sites(touch).map(|(_, _, layout)| distance(layout)).min();
             let sites = self.sites(touch).filter(move |(_, _, layout)| Some(distance(layout)) == nearest);
             sites.map(|(_, access, _)| Span::of(touch, access.array))

@@ -79,6 +79,8 @@ fn raises_no_false_alarm() {
         ("cancelled_value", 55801),
         ("subscript_leaves_its_row", 80024),
         ("counter_beside_data_subscript", 86698),
+        ("twin_of_a_private_value", 152589),
+        ("choice_of_a_joined_pointer", 222077),
     ] {
         let module =
             Module::parse(fs::read_to_string(fixtures().join(format!("verify/right/{fixture}.ll"))).unwrap()).unwrap();

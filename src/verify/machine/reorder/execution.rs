@@ -240,7 +240,10 @@ impl<'e, 'a> Execution<'e, 'a> {
         let last = &self.states[self.iterations()];
         let mut changed_values = Vec::new();
         // A private variable ends with the value of the last iteration to set it, whatever the order.
-        for (index, &place) in self.places.iter().enumerate().filter(|(index, _)| !is_private[*index]) {
+        let ends_as_private = |place: Place| {
+            self.places.iter().zip(&is_private).any(|(&other, &is_private)| is_private && self.end_alike(place, other))
+        };
+        for (index, &place) in self.places.iter().enumerate().filter(|(_, place)| !ends_as_private(**place)) {
             let mut lanes = last[index].iter().zip(&latest[index]);
             if lanes.any(|(&old, &new)| matters(Likeness::of(old, new, Scalar::Int(8)))) {
                 changed_values
@@ -255,6 +258,15 @@ impl<'e, 'a> Execution<'e, 'a> {
             changed_values,
             addresses: machine.effects?.addresses,
         })
+    }
+
+    /// Whether each iteration leaves the same value in both.
+    fn end_alike(&self, first: Place, second: Place) -> bool {
+        let carried = |phi| self.frame.function.incoming(phi).filter(|(from, _)| self.plan.body.contains(from));
+        match (first, second) {
+            (Place::Phi(first), Place::Phi(second)) => carried(first).eq(carried(second)),
+            _ => first == second,
+        }
     }
 
     fn is_private_memory(&self, write: &Write) -> bool {
