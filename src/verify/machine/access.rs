@@ -90,11 +90,8 @@ impl Machine<'_> {
         let route = self.touch(AccessKind::Read, pointer, shape, Lane::default())?;
         let mut data = self.memory.read(pointer.bits as u64, shape, range)?;
         if let Route::Traced(mark) = route {
-            if let Some(trace) = self.trace.as_mut().filter(|_| mark != 0) {
-                trace.marked_values.insert(mark, Lane::summary(data.iter().copied()).bits);
-            }
             if let Some(tampering) = &mut self.tampering {
-                tampering.repeat(pointer.bits as u64, &mut data);
+                tampering.repeat(self.line, pointer.bits as u64, &mut data);
             }
             let flip = self.flip(mark) >> (128 - shape.width());
             data.iter_mut().for_each(|lane| *lane = Lane { taint: mark, ..lane.with(lane.bits ^ flip) });

@@ -70,7 +70,7 @@ pub(super) fn float(op: FloatOp, ty: Scalar, left: Lane, right: Lane) -> Lane {
     let (value, error) = match op {
         FloatOp::Add => (a + b, error_of_sum(a, b)),
         FloatOp::Sub => (a - b, error_of_sum(a, -b)),
-        FloatOp::Mul => (a * b, a.mul_add(b, -(a * b))),
+        FloatOp::Mul => (a * b, error_of_product(a, b)),
         FloatOp::Div => (a / b, 0.0),
         FloatOp::Rem => (a % b, 0.0),
         FloatOp::Neg => (-a, 0.0),
@@ -81,8 +81,14 @@ pub(super) fn float(op: FloatOp, ty: Scalar, left: Lane, right: Lane) -> Lane {
 /// `left * right + addend`, rounded once.
 pub(super) fn fused(ty: Scalar, [left, right, addend]: [Lane; 3]) -> Lane {
     let [a, b, c] = [left, right, addend].map(|lane| to_float(lane.bits, ty));
-    let error = a.mul_add(b, -(a * b)).abs() + error_of_sum(a * b, c).abs();
+    let error = error_of_product(a, b).abs() + error_of_sum(a * b, c).abs();
     rounded(left.and(right).and(addend), a.mul_add(b, c), error, ty)
+}
+
+/// Not zero if the product was rounded. Near an underflow the error itself would be lost.
+fn error_of_product(a: f64, b: f64) -> f64 {
+    let is_tiny = a != 0.0 && b != 0.0 && (a * b).abs() < f64::MIN_POSITIVE / f64::EPSILON;
+    if is_tiny { f64::MIN_POSITIVE } else { a.mul_add(b, -(a * b)) }
 }
 
 /// Knuth's two-sum.

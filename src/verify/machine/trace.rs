@@ -60,8 +60,6 @@ pub(in crate::verify) struct Trace {
     /// How many more marks the loads on a line may take. There are only 64 to share.
     quotas: FxHashMap<u32, u32>,
     marks_used: u32,
-    /// A summary of what each load with a mark has read.
-    pub marked_values: FxHashMap<Taint, u128>,
     dice: fastrand::Rng,
 }
 
@@ -79,7 +77,6 @@ impl Trace {
             slot_addresses: FxHashMap::default(),
             quotas: loads.into_iter().map(|&line| (line, quota)).collect(),
             marks_used: 0,
-            marked_values: FxHashMap::default(),
             dice,
         }
     }

@@ -36,16 +36,18 @@ pub(super) fn is_real(subject: &Subject<'_>, inputs: &Inputs, steps: u64, leak: 
 
 /// Whether the load reads an integer variable whose value does not depend on data. A model may compute that.
 fn reads_a_counter(subject: &Subject<'_>, inputs: &Inputs, steps: u64, leak: &Leak) -> bool {
-    let loaded = |inputs: &Inputs| {
-        let (trace, _) = rerun(subject, inputs, steps, &mut Tampering::default())?;
-        let load = trace.touches().find(|touch| touch.mark == leak.mark)?;
-        let &(statement, at) = subject.sites.get(&(load.line, AccessKind::Read))?.first()?;
+    let (line, number) = leak.source;
+    let is_variable = |&(statement, at): &(usize, usize)| {
         let array = &subject.scop.arrays[subject.statements[statement].accesses[at].array];
-        trace
-            .marked_values
-            .get(&leak.mark)
-            .copied()
-            .filter(|_| array.strides.is_empty() && array.element_type.starts_with('i'))
+        array.strides.is_empty() && array.element_type.starts_with('i')
+    };
+    if !subject.sites.get(&(line, AccessKind::Read)).and_then(|sites| sites.first()).is_some_and(is_variable) {
+        return false;
+    }
+    let loaded = |inputs: &Inputs| {
+        let mut record = Tampering::default();
+        rerun(subject, inputs, steps, &mut record)?;
+        record.loaded_on(line).nth(number)
     };
     // Other data may be undefined for this code, and wide data often are.
     let other = |data_seed| loaded(&Inputs { has_wide_data: data_seed <= 2, data_seed, ..inputs.clone() });

@@ -81,6 +81,8 @@ fn raises_no_false_alarm() {
         ("counter_beside_data_subscript", 86698),
         ("twin_of_a_private_value", 152589),
         ("choice_of_a_joined_pointer", 222077),
+        ("counter_beside_a_test_of_data", 444309),
+        ("product_that_underflows", 463093),
     ] {
         let module =
             Module::parse(fs::read_to_string(fixtures().join(format!("verify/right/{fixture}.ll"))).unwrap()).unwrap();
