@@ -34,6 +34,8 @@ pub(super) struct ByteAccess {
     pub is_exact: bool,
     pub domain: DomainId,
     pub base: Var,
+    /// Whether its pointer derives from another base, at some distance. The rows of its type then begin there.
+    pub is_rebased: bool,
     /// The type of the value, or of each of its lanes.
     pub scalar: Option<Scalar>,
     /// If the access may touch any byte of its array, what made it so.
@@ -132,6 +134,7 @@ impl DetectionContext<'_> {
             is_exact: true,
             domain: DomainId(0),
             base: address.base?,
+            is_rebased: false,
             scalar: lane_type(value.ty),
             spans: Ok(vec![span]),
             partial: None,
@@ -243,6 +246,7 @@ impl DetectionContext<'_> {
             is_exact,
             domain,
             base,
+            is_rebased: false,
             scalar,
             spans,
             partial,

@@ -43,7 +43,7 @@ impl DetectionContext<'_> {
             let (is_aligned, site) = (self.evolution.solver.at_least(&whole, &distance), accesses[0].instruction);
             if self.ensure(&is_aligned, DomainId(0), &Conjunction::default(), Purpose::Aligned.at(site)) {
                 for access in accesses.iter_mut().filter(|access| access.base == end) {
-                    access.base = start;
+                    (access.base, access.is_rebased, access.partial) = (start, true, None);
                     access.spans.iter_mut().flatten().for_each(|span| span.offset = &span.offset + &whole);
                 }
                 joined.iter_mut().filter(|pair| pair.0 == end).for_each(|pair| pair.0 = start);

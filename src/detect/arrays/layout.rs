@@ -108,7 +108,10 @@ impl<'g> Layout<'g> {
         if !is_typed {
             element = strides.iter().fold(element, |element, stride| gcd(element, stride.content()));
         }
-        let hints = group.iter().map(|access| Hints::of(function, access.pointer)).collect();
+        let hints = |access: &ByteAccess| {
+            if access.is_rebased { Hints::default() } else { Hints::of(function, access.pointer) }
+        };
+        let hints = group.iter().map(hints).collect();
         Some(Self { group, hints, strides, cells, origin, element, widest: sizes.max().unwrap_or(element) })
     }
 

@@ -84,3 +84,10 @@ fn a_run_that_is_cut_short_on_its_way_refutes_no_model() {
         assert!(!matches!(verdict, Verdict::Mismatch { .. }), "seed {seed}: {verdict}");
     }
 }
+
+#[test]
+fn the_rows_of_a_pointer_say_nothing_of_the_array_that_it_is_joined_to() {
+    let scop = whole(&fixture("joined_rows"));
+    assert_allows(&scop, "B_distance = 4000");
+    assert_access(&scop, Write, "[i] -> A[any] : 0 <= 4i < B_distance");
+}

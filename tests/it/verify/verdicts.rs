@@ -83,6 +83,7 @@ fn raises_no_false_alarm() {
         ("choice_of_a_joined_pointer", 222077),
         ("counter_beside_a_test_of_data", 444309),
         ("product_that_underflows", 463093),
+        ("minimum_with_an_unused_position", 639295),
     ] {
         let module =
             Module::parse(fs::read_to_string(fixtures().join(format!("verify/right/{fixture}.ll"))).unwrap()).unwrap();

@@ -175,6 +175,8 @@ impl<'e, 'a> Execution<'e, 'a> {
         if !self.plan.has_scalar_reduction {
             return Some(best);
         }
+        // Roles may suit one order by chance, so the next starts afresh.
+        let assigned = self.roles.clone();
         for place in 0..self.places.len() {
             if best.changes() == (0, 0) {
                 break;
@@ -196,6 +198,7 @@ impl<'e, 'a> Execution<'e, 'a> {
                 None => self.roles[place] = old,
             }
         }
+        self.roles = assigned;
         Some(best)
     }
 
