@@ -18,6 +18,7 @@ use super::effects::{RawAccess, Target};
 use super::scalars::Scalars;
 use crate::affine::Var;
 use crate::detect::{DetectionContext, MemoryAccess};
+use crate::facts::FlowGraph;
 use crate::ir::{Function, Op, ValueId};
 
 /// `counter` is that of the innermost loop around the statement. Returns the extrema that keep a position, which get no
@@ -31,7 +32,7 @@ pub(super) fn mark(
 ) -> Vec<ScalarSelection> {
     let body = Body { context, function: context.scope.function, scalars, statement, counter, touches };
     let (places, mut marks, mut selections) = (body.places(), Vec::new(), Vec::new());
-    for place in &places {
+    for place in places.iter().filter(|place| !body.outlasts_update(place)) {
         match body.update_of(place) {
             Some(found) => marks.extend(found),
             None if places.len() > 1 => selections.extend(body.selection(place, &places)),
@@ -73,6 +74,41 @@ impl<'b> Body<'b> {
             }
         }
         places.into_iter().map(|(_, place)| place).filter(|place| !place.writes.is_empty()).collect()
+    }
+
+    /// Whether code after a loop uses a running value other than the final one, as in `previous = sum; sum += a[i];`.
+    /// That value depends on which iteration is the last.
+    fn outlasts_update(&self, place: &Place) -> bool {
+        let (facts, function) = (self.context.scope.facts, self.function);
+        let FlowGraph { loops, dominators, .. } = facts.flow;
+        let values = || place.reads.iter().chain(&place.writes).filter_map(|&touch| self.value(touch));
+        let is_phi = |id: ValueId| matches!(function[id].op, Op::Phi(_));
+        let headed =
+            |phi: ValueId| function[phi].block.filter(|_| is_phi(phi)).and_then(|block| loops.headed_by(block));
+        place.reads.iter().filter_map(|&read| self.value(read)).filter_map(|phi| Some((phi, headed(phi)?))).any(
+            |(phi, id)| {
+                let carried = function.incoming(phi).filter(|&(from, next)| loops.contains(id, from) && next != phi);
+                let carried: Vec<_> = carried.map(|(_, next)| next).collect();
+                let follows = |block| {
+                    carried
+                        .iter()
+                        .filter_map(|&next| function[next].block)
+                        .any(|update| dominators.dominates(update, block))
+                };
+                let is_used_late = |value: ValueId| {
+                    facts.users(value).iter().any(|&user| {
+                        match function[user].block.filter(|&block| !loops.contains(id, block)) {
+                            Some(_) if is_phi(user) => {
+                                function.incoming(user).any(|(from, used)| used == value && follows(from))
+                            }
+                            outside => outside.is_some_and(follows),
+                        }
+                    })
+                };
+                let is_inside = |value: &ValueId| function[*value].block.is_some_and(|block| loops.contains(id, block));
+                values().filter(|value| is_inside(value) && !carried.contains(value)).any(is_used_late)
+            },
+        )
     }
 
     /// The marks of a place, if the statement only updates it.

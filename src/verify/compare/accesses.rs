@@ -310,8 +310,8 @@ impl<'a> Comparison<'a> {
                 None if self.sites(touch).any(|(_, access, _)| access.model.assumed_within_rows) => {
                     return Err(Fault::Excused);
                 }
-                // The search for an element does not see an address that wraps.
-                None if self.binding.parameters.iter().any(|it| it.unsigned_abs() >> 56 > 0) => {
+                // The search for an element does not see an address that wraps, as a row of such a length may.
+                None if self.binding.parameters.iter().any(|it| it.unsigned_abs() >> 44 > 0) => {
                     return Err(Fault::TooHard);
                 }
                 None => {

@@ -8,10 +8,8 @@ use crate::verify::machine::{Taint, Touch};
 
 /// A load whose mark got somewhere that the model's scalars do not take it.
 pub(in crate::verify) struct Leak {
-    pub mark: Taint,
-    /// The line of the load, and its number among that line's accesses.
-    pub source: (u32, usize),
-    /// The same of the access that it reached, or `None` for code after the SCoP.
+    pub load: Touch,
+    /// The line of the access that it reached and its number among that line's, or `None` for code after the SCoP.
     pub sink: Option<(u32, usize)>,
     pub message: String,
 }
@@ -45,14 +43,13 @@ impl Comparison<'_> {
                 format!("line {} in {}", touch.line, self.instance_name(&instances[instance]))
             });
             let (line, instance) = (source.touch.line, self.instance_name(&instances[instance]));
-            let numbered = |touch: &Touch| {
+            let sink = sink.and_then(|(touch, _)| {
                 let mut peers = self.trace.touches().filter(|other| other.line == touch.line);
                 Some((touch.line, peers.position(|other| std::ptr::eq(other, touch))?))
-            };
-            let sink = sink.and_then(|(touch, _)| numbered(touch));
+            });
             let message =
                 format!("{user} depends on what line {line} loads in {instance}, but no scalar carries it there");
-            Some(Leak { mark: source.touch.mark, source: numbered(source.touch)?, sink, message })
+            Some(Leak { load: *source.touch, sink, message })
         };
         let inside = located().find_map(|(found, instance)| {
             let lost = (found.touch.value.taint | found.control_taint) & followed & !available[instance];

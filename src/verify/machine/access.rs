@@ -91,7 +91,7 @@ impl Machine<'_> {
         let mut data = self.memory.read(pointer.bits as u64, shape, range)?;
         if let Route::Traced(mark) = route {
             if let Some(tampering) = &mut self.tampering {
-                tampering.repeat(self.line, pointer.bits as u64, &mut data);
+                tampering.repeat(pointer.bits as u64, &mut data);
             }
             let flip = self.flip(mark) >> (128 - shape.width());
             data.iter_mut().for_each(|lane| *lane = Lane { taint: mark, ..lane.with(lane.bits ^ flip) });

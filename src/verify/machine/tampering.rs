@@ -7,8 +7,8 @@ pub(in crate::verify) struct Tampering {
     mark: Taint,
     /// The bits to invert, from the most significant down.
     flip: u128,
-    /// The line, the address and the result of each load in the run that changed nothing.
-    loads: Vec<(u32, u64, Data)>,
+    /// The address and the result of each load in the run that changed nothing.
+    loads: Vec<(u64, Data)>,
     loads_made: usize,
 }
 
@@ -18,9 +18,12 @@ impl Tampering {
         Self { mark, flip, loads: self.loads.clone(), loads_made: 0 }
     }
 
-    /// A summary of what each load on a line has read.
-    pub fn loaded_on(&self, line: u32) -> impl Iterator<Item = u128> {
-        self.loads.iter().filter(move |load| load.0 == line).map(|load| Lane::summary(load.2.iter().copied()).bits)
+    /// Summaries of the values that an address has been seen to hold, in turn.
+    pub fn values_at(&self, address: u64) -> Vec<u128> {
+        let own = self.loads.iter().filter(|load| load.0 == address);
+        let mut values: Vec<_> = own.map(|load| Lane::summary(load.1.iter().copied()).bits).collect();
+        values.dedup();
+        values
     }
 
     /// The bits to invert in what the load with this mark reads.
@@ -29,11 +32,11 @@ impl Tampering {
     }
 
     /// Gives a load the result that it first had, so that no change reaches it through memory.
-    pub(super) fn repeat(&mut self, line: u32, address: u64, data: &mut Data) {
+    pub(super) fn repeat(&mut self, address: u64, data: &mut Data) {
         match self.loads.get(self.loads_made) {
-            Some((_, old, first)) if *old == address && first.len() == data.len() => data.clone_from(first),
+            Some((old, first)) if *old == address && first.len() == data.len() => data.clone_from(first),
             Some(_) => {}
-            None => self.loads.push((line, address, data.clone())),
+            None => self.loads.push((address, data.clone())),
         }
         self.loads_made += 1;
     }

@@ -91,3 +91,14 @@ fn the_rows_of_a_pointer_say_nothing_of_the_array_that_it_is_joined_to() {
     assert_allows(&scop, "B_distance = 4000");
     assert_access(&scop, Write, "[i] -> A[any] : 0 <= 4i < B_distance");
 }
+
+#[test]
+fn a_loop_that_leaves_an_earlier_running_value_is_no_reduction() {
+    for update in ["old = s; s += a[i];", "old = s; if (a[i] > s) s = a[i];", "s += a[i]; old = s; s += a[n + i];"] {
+        for (result, verdict) in [("s", Reduction), ("old", Sequential)] {
+            let body = format!("int s = 0, old = 0; for (int i = 0; i < n; i++) {{ {update} }} return {result};");
+            let module = compile(&format!("int f(int n, int *a) {{ {body} }}"), &["-O1"]);
+            assert_eq!(parallelism(&module), [verdict], "{body}");
+        }
+    }
+}

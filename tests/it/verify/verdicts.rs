@@ -84,6 +84,8 @@ fn raises_no_false_alarm() {
         ("counter_beside_a_test_of_data", 444309),
         ("product_that_underflows", 463093),
         ("minimum_with_an_unused_position", 639295),
+        ("counter_under_a_test_of_data", 830717),
+        ("stride_that_wraps", 950117),
     ] {
         let module =
             Module::parse(fs::read_to_string(fixtures().join(format!("verify/right/{fixture}.ll"))).unwrap()).unwrap();
