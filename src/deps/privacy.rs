@@ -34,6 +34,9 @@ impl<'a> Solver<'a> {
         {
             return None;
         }
+        if self.scop.idioms.lagging.contains(&(id, all[0].access.array)) {
+            return None;
+        }
         let mut is_first = false;
         for &read in &reads {
             for part in self.dataflow(read, &writes, Side::Source, levels.end)?.exposed {

@@ -146,6 +146,11 @@ impl<'c> Builder<'c> {
         idioms::find(self.context, self.scalars, &mut self.scop, (&self.provenance.instructions, &self.values));
         let bases: Vec<_> = (0..self.context.arrays.len()).map(|index| self.base(index)).collect();
         let scalar_of = |value| self.scalar_arrays.get(&self.scalars.of(value)?).copied();
+        for (&id, &own) in &self.loops {
+            let phis = self.facts.flow.function.phis(self.facts.flow.loops.header(id));
+            let lagging = phis.filter_map(|phi| scalar_of(phi).filter(|_| idioms::lags(self.facts, phi, phi)));
+            self.scop.idioms.lagging.extend(lagging.map(|array| (own, array)));
+        }
         let origins = Origins {
             loops: &self.loops,
             instructions: &self.provenance.instructions,

@@ -15,10 +15,10 @@ use self::influence::Influence;
 use self::selections::ScalarSelection;
 use super::Reduction;
 use super::effects::{RawAccess, Target};
+use super::idioms::lags;
 use super::scalars::Scalars;
 use crate::affine::Var;
 use crate::detect::{DetectionContext, MemoryAccess};
-use crate::facts::FlowGraph;
 use crate::ir::{Function, Op, ValueId};
 
 /// `counter` is that of the innermost loop around the statement. Returns the extrema that keep a position, which get no
@@ -79,36 +79,9 @@ impl<'b> Body<'b> {
     /// Whether code after a loop uses a running value other than the final one, as in `previous = sum; sum += a[i];`.
     /// That value depends on which iteration is the last.
     fn outlasts_update(&self, place: &Place) -> bool {
-        let (facts, function) = (self.context.scope.facts, self.function);
-        let FlowGraph { loops, dominators, .. } = facts.flow;
         let values = || place.reads.iter().chain(&place.writes).filter_map(|&touch| self.value(touch));
-        let is_phi = |id: ValueId| matches!(function[id].op, Op::Phi(_));
-        let headed =
-            |phi: ValueId| function[phi].block.filter(|_| is_phi(phi)).and_then(|block| loops.headed_by(block));
-        place.reads.iter().filter_map(|&read| self.value(read)).filter_map(|phi| Some((phi, headed(phi)?))).any(
-            |(phi, id)| {
-                let carried = function.incoming(phi).filter(|&(from, next)| loops.contains(id, from) && next != phi);
-                let carried: Vec<_> = carried.map(|(_, next)| next).collect();
-                let follows = |block| {
-                    carried
-                        .iter()
-                        .filter_map(|&next| function[next].block)
-                        .any(|update| dominators.dominates(update, block))
-                };
-                let is_used_late = |value: ValueId| {
-                    facts.users(value).iter().any(|&user| {
-                        match function[user].block.filter(|&block| !loops.contains(id, block)) {
-                            Some(_) if is_phi(user) => {
-                                function.incoming(user).any(|(from, used)| used == value && follows(from))
-                            }
-                            outside => outside.is_some_and(follows),
-                        }
-                    })
-                };
-                let is_inside = |value: &ValueId| function[*value].block.is_some_and(|block| loops.contains(id, block));
-                values().filter(|value| is_inside(value) && !carried.contains(value)).any(is_used_late)
-            },
-        )
+        let mut sources = place.reads.iter().filter_map(|&read| self.value(read));
+        sources.any(|source| values().any(|value| lags(self.context.scope.facts, source, value)))
     }
 
     /// The marks of a place, if the statement only updates it.

@@ -102,3 +102,8 @@ fn a_loop_that_leaves_an_earlier_running_value_is_no_reduction() {
         }
     }
 }
+
+#[test]
+fn a_loop_that_leaves_its_last_but_one_value_is_not_parallel() {
+    assert_eq!(parallelism(&fixture("last_but_one")), [Sequential]);
+}
