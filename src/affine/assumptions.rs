@@ -8,7 +8,7 @@ const MAX_CASES: usize = 10;
 const MAX_DISJUNCTIONS: usize = 8;
 
 /// Excluded sets of parameter values, each with the client's tag that says why.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Assumptions<T> {
     excluded: Vec<(Conjunction, T)>,
     /// Whether a fact has been assumed since the sets were last tested for being empty.

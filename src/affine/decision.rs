@@ -48,7 +48,7 @@ impl Solver {
             Formula::Cases(cases) => {
                 let mut whole = Split::default();
                 for (when, part) in cases.iter() {
-                    if let Some(within) = self.meet(given, when) {
+                    if let Some(within) = self.narrowed(given, when) {
                         whole.absorb(when, &self.split(part, &within)?)?;
                     }
                 }
@@ -61,12 +61,12 @@ impl Solver {
         let Some(constraint) = self.constraint(poly) else {
             return match self.holds(given, poly) {
                 true => Ok(Split::constant(true)),
-                false if self.holds(given, &(-poly).plus(-1)) => Ok(Split::constant(false)),
+                false if self.holds(given, &poly.subtracted_from(-1)) => Ok(Split::constant(false)),
                 false => Err(Undecided::NotAffine(poly.clone())),
             };
         };
         let opposite = constraint.complement();
-        let implied = [&constraint, &opposite].into_iter().position(self.implied_by(given));
+        let implied = [&constraint, &opposite].into_iter().position(|side| self.implies(given, side));
         Ok(match implied {
             Some(side) => Split::constant(side == 0),
             None => Split { yes: constraint.into(), no: opposite.into() },

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::matrix::{Infeasible, MAX_COLUMNS, Matrix};
-use super::slack::{Focus, System};
+use super::slack::Tight;
 use super::{Conjunction, Interval, Linear, Solver, Var, VarKind};
 
 /// A constraint, and whether a marked constraint went into it.
@@ -27,7 +27,7 @@ impl Columns {
 
     /// Gives a constraint's variables their columns, unless there would be too many.
     fn admit(&mut self, form: &Linear) -> bool {
-        let fits = self.vars.len() + form.terms.len() <= MAX_COLUMNS;
+        let fits = self.vars.len() + form.terms().len() <= MAX_COLUMNS;
         for &(var, _) in if fits { form.terms() } else { &[] } {
             if self.find(var).is_none() {
                 self.vars.push(var);
@@ -66,7 +66,7 @@ impl Solver {
             }
             for fact in relations.iter().filter(|fact| is_useful(fact.constant)) {
                 let is_present = |var| columns.find(var).is_some_and(|column| column < next) && eliminated(var);
-                if (fact.terms.is_empty() || fact.vars().any(is_present)) && columns.admit(fact) {
+                if (fact.terms().is_empty() || fact.vars().any(is_present)) && columns.admit(fact) {
                     forms.push((fact, false));
                 }
             }
@@ -74,20 +74,20 @@ impl Solver {
         let mut matrix = Matrix::new(columns.vars.len(), forms.len() + 2 * (floors.len() + columns.vars.len()));
         let column = |var: Var| columns.find(var).expect("its constraint was admitted");
         for &(form, marked) in &forms {
-            matrix.add(form.terms.iter().map(|&(var, scale)| (column(var), scale)), form.constant, marked)?;
+            matrix.add(form.terms().iter().map(|&(var, scale)| (column(var), scale)), form.constant, marked)?;
         }
         for &(own, inner, divisor) in &floors {
             for (sign, constant) in [(1, inner.constant), (-1, i128::from(divisor - 1) - inner.constant)] {
-                let remainder = inner.terms.iter().map(|&(var, scale)| (column(var), scale)).chain([(own, -divisor)]);
+                let remainder = inner.terms().iter().map(|&(var, scale)| (column(var), scale)).chain([(own, -divisor)]);
                 matrix.add(remainder.map(|(column, scale)| (column, sign * scale)), constant, false)?;
             }
         }
-        let mut mask = 0;
+        let (mut mask, (below, above)) = (0, matrix.held());
         for (own, &var) in columns.vars.iter().enumerate().filter(|(_, var)| eliminated(**var)) {
             mask |= 1 << own;
             let Interval { min, max } = self.bounds(var);
-            for (sign, constant) in [(1, min.map(|min| -min)), (-1, max)] {
-                if let Some(constant) = constant.filter(|&constant| is_useful(constant)) {
+            for (sign, constant, opposed) in [(1, min.map(|min| -min), above), (-1, max, below)] {
+                if let Some(constant) = constant.filter(|&constant| opposed >> own & 1 == 1 && is_useful(constant)) {
                     matrix.add([(own, sign)].into_iter(), constant, false)?;
                 }
             }
@@ -100,21 +100,21 @@ impl Solver {
     /// Whether the two lists of constraints are known to have no common point. It need not notice that `some` alone
     /// have none.
     pub(super) fn exclude_each_other(&self, some: &[Linear], others: &[Linear]) -> bool {
-        self.is_contradictory(&System::new(self, [some, others]), Focus::From(some.len()))
+        self.is_contradictory([some, &[], &[]], others)
     }
 
-    /// Whether the constraints are known to have no common point.
-    pub(super) fn is_contradictory(&self, system: &System, focus: Focus) -> bool {
-        let places = system.tight(focus);
-        !places.is_empty() && {
-            let opposite =
-                if let Focus::Reversed(at) = focus { Some(system.constraint(at).complement()) } else { None };
-            let form = |at| opposite.as_ref().filter(|_| focus == Focus::Reversed(at)).unwrap_or(system.constraint(at));
-            let (constraints, is_extreme) = (places.iter().map(|&at| form(at)), system.is_extreme());
-            self.failed_proofs.attempt(constraints.clone(), is_extreme, || {
-                self.project(constraints.map(|it| (it, false)), is_extreme, |_| true).is_err()
+    /// Whether the constraints are known to have a contradiction that some of `focus` have a part in.
+    pub(super) fn is_contradictory(&self, given: [&[Linear]; 3], focus: &[Linear]) -> bool {
+        let mut tight = Tight::default();
+        self.ties.find_tight(given, focus, &mut tight);
+        let (constraints, is_extreme) = (&tight.constraints[..], tight.is_extreme);
+        self.spend(constraints.len());
+        !constraints.is_empty()
+            && self.decided_at_corner(constraints).unwrap_or_else(|| {
+                let unmarked = constraints.iter().map(|&it| (it, false));
+                let eliminate = || self.project(unmarked, is_extreme, |_| true).is_err();
+                self.failed_proofs.attempt(constraints, is_extreme, eliminate)
             })
-        }
     }
 
     /// Whether the set is known to be empty.
@@ -124,22 +124,10 @@ impl Solver {
 
     /// Whether the constraint is known to hold all over the set. It need not notice that the set is empty.
     pub fn implies(&self, set: &Conjunction, constraint: &Linear) -> bool {
-        self.implied_by(set)(constraint)
-    }
-
-    /// As [`Self::implies`], for several constraints that share the work on the set.
-    #[inline]
-    pub(super) fn implied_by<'a>(&'a self, set: &'a Conjunction) -> impl FnMut(&'a Linear) -> bool {
-        let mut system = System::new(self, [&[], &[]]);
-        move |constraint| {
-            set.states(constraint) || set.is_contradiction() || self.limits.states(constraint) || {
-                system.extend(self, &set.0[system.len()..]);
-                system.extend(self, std::slice::from_ref(constraint));
-                let is_implied = self.is_contradictory(&system, Focus::Reversed(set.0.len()));
-                system.remove(set.0.len());
-                is_implied
-            }
-        }
+        set.states(constraint)
+            || set.is_contradiction()
+            || self.limits.states(constraint)
+            || self.exclude_each_other(&set.0, &[constraint.complement()])
     }
 
     /// Constraints free of the `eliminated` variables that follow from the given ones. `None` if those have no point.

@@ -82,7 +82,7 @@ impl Not for &Formula {
     fn not(self) -> Formula {
         match self {
             Formula::Constant(truth) => Formula::Constant(!truth),
-            Formula::AtLeastZero(poly) => Formula::AtLeastZero((-poly).plus(-1)),
+            Formula::AtLeastZero(poly) => Formula::AtLeastZero(poly.subtracted_from(-1)),
             Formula::Both(parts) => (!&parts[0]).or(!&parts[1]),
             Formula::Either(parts) => (!&parts[0]).and(!&parts[1]),
             Formula::Cases(_) => self.map_parts(|part| !part),
@@ -105,7 +105,13 @@ impl Solver {
     }
 
     pub fn between(&self, min: i128, poly: &Poly, max: i128) -> Formula {
-        self.at_least_zero(poly.plus(-min)).and(self.at_least_zero((-poly).plus(max)))
+        let range = self.interval(poly);
+        let low = if range.is_at_least(min) { Formula::TRUE } else { Formula::AtLeastZero(poly.plus(-min)) };
+        match (range.is_at_most(min - 1) || range.is_at_least(max + 1), range.is_at_most(max)) {
+            (true, _) => Formula::FALSE,
+            (false, true) => low,
+            (false, false) => low.and(Formula::AtLeastZero(poly.subtracted_from(max))),
+        }
     }
 
     pub fn within(&self, set: &Conjunction) -> Formula {

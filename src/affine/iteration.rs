@@ -1,5 +1,6 @@
 //! The iterations of a loop, from the condition under which it exits.
 
+use super::set::Disjuncts;
 use super::{Conjunction, Linear, Poly, Set, Solver, Var, VarKind, gcd};
 
 /// The longest cycle of remainders that an exit condition may go through.
@@ -33,7 +34,7 @@ impl Solver {
         }
         let is_bounded =
             |disjunct: &Conjunction| disjunct.0.iter().any(|constraint| constraint.coefficient(counter) < 0);
-        let (bounded, mut endless): (Vec<_>, Vec<_>) = runs.0.into_iter().partition(is_bounded);
+        let (bounded, mut endless): (Disjuncts, Disjuncts) = runs.0.into_iter().partition(is_bounded);
         endless.iter_mut().for_each(|disjunct| disjunct.retain(|constraint| constraint.coefficient(counter) == 0));
         Some(Iterations { runs: Set(bounded), endless: Set(endless) })
     }

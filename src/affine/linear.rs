@@ -23,13 +23,47 @@ pub(crate) fn gcd(a: i128, b: i128) -> i128 {
     a as i128
 }
 
+/// A bit for each variable whose coefficient is positive, and one for each whose is negative. As a constraint holds the
+/// first from below and the others from above, these settle most comparisons of two. Variables may share a bit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Signs {
+    pub positive: u64,
+    pub negative: u64,
+}
+
+impl Signs {
+    pub fn of(var: Var, positive: bool, negative: bool) -> Self {
+        Self { positive: u64::from(positive) << (var.0 % 64), negative: u64::from(negative) << (var.0 % 64) }
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        Self { positive: self.positive | other.positive, negative: self.negative | other.negative }
+    }
+
+    pub fn support(self) -> u64 {
+        self.positive | self.negative
+    }
+
+    fn reversed(self) -> Self {
+        Self { positive: self.negative, negative: self.positive }
+    }
+
+    /// Whether each variable has its other sign in `all`.
+    pub fn is_opposed_by(self, all: Self) -> bool {
+        self.positive & !all.negative | self.negative & !all.positive == 0
+    }
+}
+
 /// A sum of multiples of variables, and a constant.
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Linear {
+    signs: Signs,
     /// Sorted by variable, with no zero coefficient.
-    pub(super) terms: SmallVec<[(Var, i64); INLINE_TERMS]>,
+    terms: Terms,
     pub constant: i128,
 }
+
+type Terms = SmallVec<[(Var, i64); INLINE_TERMS]>;
 
 /// A `SmallVec` clones through an iterator, which costs several times as much.
 impl Clone for Linear {
@@ -43,17 +77,23 @@ impl Clone for Linear {
                 SmallVec::from_buf_and_len(inline, terms.len())
             }
         };
-        Self { terms, constant: self.constant }
+        Self { terms, ..*self }
     }
 }
 
 impl Linear {
+    #[inline]
+    fn new(terms: Terms, constant: i128) -> Self {
+        let signs = terms.iter().map(|&(var, scale)| Signs::of(var, scale > 0, scale < 0));
+        Self { signs: signs.fold(Signs::default(), Signs::and), terms, constant }
+    }
+
     pub fn number(constant: i128) -> Self {
-        Self { terms: SmallVec::new(), constant }
+        Self { constant, ..Self::default() }
     }
 
     pub fn var(var: Var) -> Self {
-        Self { terms: SmallVec::from_buf_and_len([(var, 1); _], 1), constant: 0 }
+        Self::new(SmallVec::from_buf_and_len([(var, 1); _], 1), 0)
     }
 
     /// The constraint `var >= bound`.
@@ -67,12 +107,18 @@ impl Linear {
     }
 
     pub fn from_terms(terms: impl IntoIterator<Item = (Var, i128)>, constant: i128) -> Option<Self> {
-        let mut sorted = SmallVec::<[_; INLINE_TERMS]>::new();
+        let mut sorted = Terms::new();
         for (var, coefficient) in terms.into_iter().filter(|term| term.1 != 0) {
             sorted.push((var, narrow(coefficient)?));
         }
-        sorted.sort_unstable();
-        (constant.unsigned_abs() < CONSTANT_LIMIT).then_some(Self { terms: sorted, constant })
+        if !sorted.is_sorted_by_key(|term| term.0) {
+            sorted.sort_unstable();
+        }
+        (constant.unsigned_abs() < CONSTANT_LIMIT).then(|| Self::new(sorted, constant))
+    }
+
+    pub(super) fn signs(&self) -> Signs {
+        self.signs
     }
 
     pub fn terms(&self) -> &[(Var, i64)] {
@@ -92,11 +138,9 @@ impl Linear {
     }
 
     pub fn without(&self, var: Var) -> Self {
-        let mut rest = self.clone();
-        if let Some(at) = self.vars().position(|own| own == var) {
-            rest.terms.remove(at);
-        }
-        rest
+        let mut rest = Terms::new();
+        self.terms.iter().filter(|term| term.0 != var).for_each(|&term| rest.push(term));
+        Self::new(rest, self.constant)
     }
 
     pub fn plus(mut self, constant: i128) -> Self {
@@ -105,7 +149,7 @@ impl Linear {
     }
 
     pub fn negated(&self) -> Self {
-        let mut opposite = Self { constant: -self.constant, ..self.clone() };
+        let mut opposite = Self { signs: self.signs.reversed(), constant: -self.constant, ..self.clone() };
         opposite.terms.iter_mut().for_each(|term| term.1 = -term.1);
         opposite
     }
@@ -142,7 +186,7 @@ impl Linear {
             }
         }
         let constant = times(self.constant, mine)?.checked_add(times(other.constant, theirs)?)?;
-        (constant.unsigned_abs() < CONSTANT_LIMIT).then_some(Self { terms, constant })
+        (constant.unsigned_abs() < CONSTANT_LIMIT).then(|| Self::new(terms, constant))
     }
 
     /// The same constraint over the integers, with coprime coefficients.
@@ -158,18 +202,15 @@ impl Linear {
         self
     }
 
-    /// Whether their variables are the same, as those of parallel and of opposite forms are.
     #[inline]
-    pub(super) fn has_vars_of(&self, other: &Self) -> bool {
-        self.terms.len() == other.terms.len() && self.vars().zip(other.vars()).all(|(mine, theirs)| mine == theirs)
-    }
-
     pub fn is_parallel_to(&self, other: &Self) -> bool {
-        self.terms == other.terms
+        self.signs == other.signs && self.terms == other.terms
     }
 
+    #[inline]
     pub fn is_opposite_to(&self, other: &Self) -> bool {
-        self.terms.len() == other.terms.len()
+        self.signs == other.signs.reversed()
+            && self.terms.len() == other.terms.len()
             && self.terms.iter().zip(&other.terms).all(|(a, b)| a.0 == b.0 && a.1 == -b.1)
     }
 
@@ -186,7 +227,7 @@ impl Linear {
 
     /// Whether the constant is so large that the constraint can only be about the limits of a type.
     pub fn is_extreme(&self) -> bool {
-        self.constant.unsigned_abs() >= 1 << 24
+        !(1 - (1 << 24)..1 << 24).contains(&self.constant)
     }
 }
 
@@ -195,6 +236,12 @@ fn narrow(coefficient: i128) -> Option<i64> {
 }
 
 /// A checked product, which avoids the slow 128-bit overflow test for the usual small numbers.
+#[inline]
 pub(super) fn times(a: i128, b: i128) -> Option<i128> {
-    if i64::try_from(a).is_ok() && i64::try_from(b).is_ok() { Some(a * b) } else { a.checked_mul(b) }
+    #[cold]
+    fn wide(a: i128, b: i128) -> Option<i128> {
+        a.checked_mul(b)
+    }
+    let narrow = |number: i128| i128::from(number as i64);
+    if narrow(a) == a && narrow(b) == b { Some(narrow(a) * narrow(b)) } else { wide(a, b) }
 }

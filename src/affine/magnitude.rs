@@ -11,21 +11,25 @@ const TERM_BITS: u32 = 55;
 const MIN_BOUND_BITS: u32 = 32;
 
 impl Solver {
-    /// Whether the constant of `goal >= 0` outweighs all its other terms together.
-    pub(super) fn is_outweighed_by_constant(&self, domain: &Conjunction, goal: &Poly) -> bool {
+    /// An [envelope](Self::envelope) of the terms that may make a goal negative.
+    pub(super) fn threat(&self, domain: &Conjunction, goal: &Poly) -> Option<Poly> {
+        self.envelope(domain, &self.harmful_terms(goal))
+    }
+
+    /// Whether a goal's constant outweighs its threat.
+    pub(super) fn is_outweighed(&self, threat: &Poly, constant: i128) -> bool {
         let term = |&(monomial, scale): &(Monomial, i128)| {
             let (below, above) = self.reach(monomial);
             below.zip(above).and_then(|(below, above)| below.max(above).checked_mul(scale))
         };
-        let total = |envelope: Poly| envelope.terms().iter().try_fold(0i128, |sum, own| sum.checked_add(term(own)?));
-        self.envelope(domain, &self.harmful_terms(goal)).and_then(total).is_some_and(|total| total <= goal.constant())
+        let total = threat.terms().iter().try_fold(0i128, |sum, own| sum.checked_add(term(own)?));
+        total.is_some_and(|total| total <= constant)
     }
 
-    /// Bounds on single parameters under which a goal with a constant of at least 2^62 holds.
-    pub(super) fn oversized(&mut self, domain: &Conjunction, goal: &Poly) -> Option<Vec<Violation>> {
-        let envelope = self.envelope(domain, &self.harmful_terms(goal)).filter(|_| goal.constant() >= 1 << 62)?;
+    /// Bounds on single parameters under which a constant of at least 2^62 outweighs a threat.
+    pub(super) fn oversized(&mut self, threat: &Poly) -> Option<Vec<Violation>> {
         let mut found = Vec::new();
-        for &(monomial, scale) in envelope.terms() {
+        for &(monomial, scale) in threat.terms() {
             let bits = TERM_BITS.checked_sub(128 - (scale - 1).leading_zeros())?;
             let (below, above) = self.reach(monomial);
             for (reach, sign) in [(below, -1), (above, 1)] {
@@ -49,22 +53,24 @@ impl Solver {
 
     /// How far below and above zero a product of parameters can be.
     fn reach(&self, monomial: Monomial) -> (Option<i128>, Option<i128>) {
-        let of_factors = self.interval(&Poly::term(monomial, 1));
-        let learnt = self.find(&VarKind::Product(monomial)).map(|product| self.bounds(product)).unwrap_or_default();
+        let of_factors = self.product_interval(monomial, Self::bounds);
+        let product = (monomial.degree() > 1).then(|| self.find(&VarKind::Product(monomial))).flatten();
+        let learnt = product.map(|product| self.bounds(product)).unwrap_or_default();
         let max = of_factors.max.into_iter().chain(learnt.max).min();
         (of_factors.min.max(learnt.min).map(|min| (-min).max(0)), max.map(|max| max.max(0)))
     }
 
     /// A polynomial with positive coefficients that, at the parameters' magnitudes, is at least this one's magnitude.
     fn envelope(&self, domain: &Conjunction, poly: &Poly) -> Option<Poly> {
-        let mut terms = Vec::with_capacity(poly.terms().len());
+        let mut terms = Vec::with_capacity(2 * poly.terms().len());
         for &(monomial, scale) in poly.terms() {
-            if !self.varies(&monomial) {
+            let (fixed, varying) = monomial.partition(|var| self.depth(var) == 0);
+            if varying == Monomial::ONE {
                 terms.push((monomial, scale.abs()));
                 continue;
             }
             let times = |product: Poly, &var: &Var| Some(&product * &self.var_envelope(domain, var)?);
-            let product = monomial.factors().iter().try_fold(Poly::number(scale.abs()), times)?;
+            let product = varying.factors().iter().try_fold(Poly::term(fixed, scale.abs()), times)?;
             terms.extend_from_slice((!product.is_overflowed()).then(|| product.terms())?);
         }
         Some(Poly::from_terms(terms)).filter(|sum| !sum.is_overflowed() && !poly.is_overflowed())
@@ -73,7 +79,6 @@ impl Solver {
     fn var_envelope(&self, domain: &Conjunction, var: Var) -> Option<Poly> {
         let depth = self.depth(var);
         match self.kind(var) {
-            _ if depth == 0 => Some(Poly::var(var)),
             VarKind::Floor(inner, _) => self.envelope(domain, &self.poly(inner)),
             VarKind::Counter(_) => {
                 let is_limit = |bound: &&Linear| {

@@ -31,11 +31,14 @@ pub(super) struct Row {
 
 pub(super) struct Matrix {
     width: usize,
+    /// Zero from `used` on.
     cells: Vec<i64>,
+    used: usize,
     pub rows: Vec<Row>,
 }
 
-fn columns(mut mask: u64) -> impl Iterator<Item = usize> {
+/// The places of a mask's bits.
+pub(super) fn columns(mut mask: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let column = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
         mask &= mask - 1;
@@ -66,7 +69,12 @@ impl Row {
 
 impl Matrix {
     pub fn new(width: usize, rows: usize) -> Self {
-        Self { width, cells: Vec::with_capacity(2 * width * rows), rows: Vec::with_capacity(rows + 8) }
+        Self { width, cells: vec![0; 2 * width * rows], used: 0, rows: Vec::with_capacity(rows + 8) }
+    }
+
+    /// The columns that some row holds from below, and those held from above.
+    pub fn held(&self) -> (u64, u64) {
+        self.rows.iter().fold((0, 0), |(below, above), row| (below | row.positive, above | row.negative))
     }
 
     pub fn terms(&self, row: &Row) -> impl Iterator<Item = (usize, i64)> {
@@ -86,8 +94,11 @@ impl Matrix {
     }
 
     fn blank(&mut self, constant: i128, marked: bool) -> Row {
-        let at = self.cells.len();
-        self.cells.resize(at + self.width, 0);
+        let at = self.used;
+        self.used += self.width;
+        if self.used > self.cells.len() {
+            self.cells.resize(2 * self.used, 0);
+        }
         Row { constant, marked, at: at as u32, sources: 0, source_columns: 0, positive: 0, negative: 0, scaled: 0 }
     }
 
@@ -165,8 +176,7 @@ impl Matrix {
         // A projection keeps its redundant rows, which may be the plainest or the only unmarked ones.
         let is_total = eliminated.count_ones() as usize == self.width;
         loop {
-            let (positive, negative) =
-                self.rows.iter().fold((0, 0), |(p, n), row| (p | row.positive, n | row.negative));
+            let (positive, negative) = self.held();
             let (one_sided, two_sided) = ((positive ^ negative) & eliminated, positive & negative & eliminated);
             if one_sided != 0 {
                 self.rows.retain(|row| row.support() & one_sided == 0);

@@ -4,6 +4,7 @@
 //! answer is "not known", which costs precision and never soundness.
 
 mod assumptions;
+mod corner;
 mod decision;
 mod elimination;
 mod failures;

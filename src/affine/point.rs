@@ -40,7 +40,7 @@ fn product(a: i128, b: i128) -> i128 {
 impl Solver {
     /// The point at which the variables without a definition have these values.
     pub fn point(&self, mut free: impl FnMut(Var) -> i128) -> Point {
-        let mut point = Point::default();
+        let mut point = Point(Vec::with_capacity(self.vars().len()));
         for var in self.vars() {
             let value = self.defined_value(var, &point).unwrap_or_else(|| free(var));
             point.0.push(value);
@@ -51,6 +51,7 @@ impl Solver {
     /// The value of a variable that is defined by others, all of which come before it.
     pub fn defined_value(&self, var: Var, point: &Point) -> Option<i128> {
         Some(match self.kind(var) {
+            VarKind::Floor(form, divisor) if divisor.count_ones() == 1 => point.value(form) >> divisor.ilog2(),
             VarKind::Floor(form, divisor) => point.value(form).div_euclid((*divisor).into()),
             VarKind::Product(monomial) => monomial.factors().iter().map(|&factor| point.get(factor)).fold(1, product),
             VarKind::Quotient(dividend, divisor) => {

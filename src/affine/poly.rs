@@ -47,12 +47,22 @@ impl Monomial {
         Some(self)
     }
 
+    /// The product of the factors that pass `test`, and that of the others.
+    pub(super) fn partition(&self, test: impl Fn(Var) -> bool) -> (Self, Self) {
+        let (mut parts, mut degrees) = ([Self::ONE; 2], [0; 2]);
+        for &factor in self.factors() {
+            let side = usize::from(!test(factor));
+            parts[side].0[degrees[side]] = factor;
+            degrees[side] += 1;
+        }
+        parts.into()
+    }
+
     /// The quotient, if `divisor` divides this monomial.
     pub fn over(mut self, divisor: &Self) -> Option<Self> {
         for factor in divisor.factors() {
             let at = self.0.iter().position(|var| var == factor)?;
-            self.0[at..].rotate_left(1);
-            self.0[MAX_DEGREE - 1] = NO_FACTOR;
+            self.0 = std::array::from_fn(|to| *self.0.get(to + usize::from(to >= at)).unwrap_or(&NO_FACTOR));
         }
         Some(self)
     }
@@ -162,7 +172,7 @@ impl Poly {
     }
 
     pub fn filter(&self, mut keep: impl FnMut(&Monomial, i128) -> bool) -> Self {
-        self.filter_map(|term| keep(&term.0, term.1).then_some(*term))
+        Self { terms: self.terms.iter().filter(|term| keep(&term.0, term.1)).copied().collect(), ..*self }
     }
 
     pub fn plus(&self, constant: i128) -> Self {
@@ -171,6 +181,12 @@ impl Poly {
             COEFFICIENT_LIMIT.. => Self::OVERFLOWED,
             _ => self.merged(&[(Monomial::ONE, constant)], |coefficient| coefficient),
         }
+    }
+
+    pub fn subtracted_from(&self, constant: i128) -> Self {
+        let mut opposite = self.plus(constant.saturating_neg());
+        opposite.terms.iter_mut().for_each(|term| term.1 = -term.1);
+        opposite
     }
 
     /// The sum with some sorted terms within the limits, each of whose coefficients is `signed` first.

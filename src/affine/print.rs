@@ -1,6 +1,6 @@
 //! Forms and sets in isl's syntax.
 
-use std::fmt::Write;
+use smallvec::SmallVec;
 
 use super::{Conjunction, Linear, Set, Solver, Var, VarKind};
 
@@ -19,7 +19,7 @@ impl<N: FnMut(Var, &mut String)> Printer<'_, N> {
         let bare = matches!(inner.terms(), [(_, 1)]) && inner.constant == 0;
         out.push_str(if bare { "floor(" } else { "floor((" });
         self.form(inner, out);
-        let _ = write!(out, "{}/{divisor})", if bare { "" } else { ")" });
+        out.extend([if bare { "/" } else { ")/" }, itoa::Buffer::new().format(*divisor), ")"]);
     }
 
     pub fn form(&mut self, form: &Linear, out: &mut String) {
@@ -36,14 +36,14 @@ impl<N: FnMut(Var, &mut String)> Printer<'_, N> {
             for &(var, coefficient) in form.terms().iter().filter(|term| (term.1 < 0) == negative) {
                 sign(negative, out);
                 if coefficient.abs() != 1 {
-                    let _ = write!(out, "{}*", coefficient.abs());
+                    out.extend([itoa::Buffer::new().format(coefficient.abs()), "*"]);
                 }
                 self.var(var, out);
             }
         }
         if form.constant != 0 || form.terms().is_empty() {
             sign(form.constant < 0, out);
-            let _ = write!(out, "{}", form.constant.unsigned_abs());
+            out.push_str(itoa::Buffer::new().format(form.constant.unsigned_abs()));
         }
     }
 
@@ -64,7 +64,7 @@ impl<N: FnMut(Var, &mut String)> Printer<'_, N> {
 
     /// Writes the constraints joined by `joint`. If that is `and`, two bounds on one term become a chain.
     fn constraints(&mut self, constraints: &[Linear], joint: &str, out: &mut String) {
-        let mut left: Vec<_> = constraints.iter().map(|constraint| (self.subject(constraint), constraint)).collect();
+        let mut left: SmallVec<[_; 12]> = constraints.iter().map(|it| (self.subject(it), it)).collect();
         let depth = |subject: Subject| subject.map_or(0, |(var, _)| self.solver.depth(var));
         left.sort_by_key(|&(subject, _)| {
             std::cmp::Reverse((depth(subject), subject.map(|(var, scale)| (var, scale < 0))))
@@ -114,6 +114,9 @@ impl<N: FnMut(Var, &mut String)> Printer<'_, N> {
     /// Writes `facts and (cases)`, with what all the cases share moved among the facts.
     pub fn set(&mut self, facts: &Conjunction, cases: &Set, out: &mut String) {
         let Some((first, others)) = cases.disjuncts().split_first() else { return out.push_str("false") };
+        if others.is_empty() && facts.is_universe() {
+            return self.conjunction(first, out);
+        }
         let is_shared = |constraint: &Linear| others.iter().all(|other| other.0.contains(constraint));
         let shared: Conjunction = first.0.iter().filter(|constraint| is_shared(constraint)).cloned().collect();
         let facts = facts.and(&shared);

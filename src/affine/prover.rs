@@ -77,9 +77,11 @@ impl Solver {
     pub fn violations(&mut self, domain: &Conjunction, goal: &Poly) -> Option<Vec<Violation>> {
         if goal.constant() >= 1 << 24 {
             let is_implied = |this: &mut Self| this.multiplied(goal).is_none() && this.holds(domain, goal);
-            if self.is_outweighed_by_constant(domain, goal) || is_implied(self) {
+            let threat = self.threat(domain, goal);
+            if threat.as_ref().is_some_and(|threat| self.is_outweighed(threat, goal.constant())) || is_implied(self) {
                 return Some(Vec::new());
-            } else if let Some(found) = self.oversized(domain, goal) {
+            } else if let Some(found) = threat.filter(|_| goal.constant() >= 1 << 62).and_then(|it| self.oversized(&it))
+            {
                 return Some(found);
             }
         }

@@ -20,7 +20,7 @@ impl Solver {
             Formula::Either(parts) => found = self.refutations_of_either(domain, parts)?,
             Formula::Cases(cases) => {
                 for (when, part) in cases.iter() {
-                    if let Some(within) = self.meet(domain, when) {
+                    if let Some(within) = self.narrowed(domain, when) {
                         found.extend(self.refutations(&within, part)?);
                     }
                 }
@@ -48,8 +48,11 @@ impl Solver {
         }
         for (guard, goal) in [(&parts[0], &parts[1]), (&parts[1], &parts[0])] {
             if let Ok(split) = self.split(guard, domain) {
-                let each = split.no.0.iter().map(|unguarded| self.refutations(&domain.and(unguarded), goal));
-                return each.collect::<Option<Vec<_>>>().map(|lists| lists.concat());
+                let mut found = Vec::new();
+                for unguarded in &split.no {
+                    found.extend(self.refutations(&domain.and(unguarded), goal)?);
+                }
+                return Some(found);
             }
         }
         let alternatives = parts.iter().filter_map(|part| self.refutations(domain, part)).collect();

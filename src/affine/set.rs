@@ -1,5 +1,9 @@
 //! Conjunctions of constraints, and unions of those.
 
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+
 use super::{Linear, Solver, Var};
 
 /// The most conjunctions that a union may hold.
@@ -32,7 +36,8 @@ impl Conjunction {
             return;
         }
         let (mut parallel, mut is_contradicted) = (None, constraint.terms().is_empty());
-        for old in self.0.iter_mut().filter(|old| old.has_vars_of(&constraint)) {
+        let support = constraint.signs().support();
+        for old in self.0.iter_mut().filter(|old| old.signs().support() == support) {
             if old.is_parallel_to(&constraint) {
                 parallel = Some(old);
             } else {
@@ -95,11 +100,13 @@ impl<'a> IntoIterator for &'a Conjunction {
 
 /// A union of conjunctions, which may overlap. The default is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Set(pub(super) Vec<Conjunction>);
+pub(crate) struct Set(pub(super) Disjuncts);
+
+pub(super) type Disjuncts = SmallVec<[Conjunction; 1]>;
 
 impl Set {
     pub fn universe() -> Self {
-        Conjunction::default().into()
+        Self(SmallVec::from_buf([Conjunction::default()]))
     }
 
     pub fn is_universe(&self) -> bool {
@@ -143,7 +150,7 @@ impl Set {
 
 impl From<Conjunction> for Set {
     fn from(disjunct: Conjunction) -> Self {
-        [disjunct].into_iter().collect()
+        if disjunct.is_contradiction() { Self::default() } else { Self(SmallVec::from_buf([disjunct])) }
     }
 }
 
@@ -182,6 +189,11 @@ impl Solver {
     /// Both conjunctions, if they [may meet](Self::may_meet).
     pub fn meet(&self, a: &Conjunction, b: &Conjunction) -> Option<Conjunction> {
         self.may_meet(a, b).then(|| a.and(b))
+    }
+
+    /// As [`Self::meet`], without a copy if the second adds nothing.
+    pub fn narrowed<'a>(&self, set: &'a Conjunction, by: &Conjunction) -> Option<Cow<'a, Conjunction>> {
+        self.may_meet(set, by).then(|| if set.states_all(by) { Cow::Borrowed(set) } else { Cow::Owned(set.and(by)) })
     }
 
     /// The intersection, unless it has too many disjuncts.

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::slack::{Focus, System};
+use super::set::Disjuncts;
 use super::{Conjunction, Linear, Set, Solver};
 
 /// Merging compares every pair of disjuncts, so it stops once this many have stayed apart.
@@ -11,21 +11,20 @@ const MAX_MERGED: usize = 12;
 impl Solver {
     /// Drops the constraints that the others, `given` and all that has been learnt imply.
     pub fn gist(&self, set: &Conjunction, given: &Conjunction) -> Conjunction {
-        if set.is_universe() {
-            return Conjunction::default();
-        }
-        let mut rest = System::new(self, [&given.0, &set.0]);
-        for at in (given.0.len()..given.0.len() + set.0.len()).rev() {
-            if self.is_contradictory(&rest, Focus::Reversed(at)) {
-                rest.remove(at);
+        let mut kept = Vec::new();
+        for (at, constraint) in set.0.iter().enumerate().rev() {
+            if !self.is_contradictory([&given.0, &set.0[..at], &kept], &[constraint.complement()]) {
+                kept.reserve_exact(at + 1);
+                kept.push(constraint.clone());
             }
         }
-        Conjunction(rest.constraints().skip(given.0.len()).cloned().collect())
+        kept.reverse();
+        Conjunction(kept)
     }
 
     /// Whether every point of `narrow` is known to be in `wide`.
     pub fn is_subset(&self, narrow: &Conjunction, wide: &Conjunction) -> bool {
-        wide.0.iter().all(self.implied_by(narrow))
+        wide.0.iter().all(|constraint| self.implies(narrow, constraint))
     }
 
     /// One conjunction for the union of two, if some of their own constraints make one.
@@ -57,14 +56,16 @@ impl Solver {
     }
 
     /// The constraints of a set that another is not known to imply.
-    fn unimplied<'a>(&'a self, set: &'a Conjunction, other: &'a Conjunction) -> SmallVec<[&'a Linear; 8]> {
-        let mut is_implied = self.implied_by(other);
-        set.0.iter().filter(|constraint| !is_implied(constraint)).collect()
+    fn unimplied<'a>(&self, set: &'a Conjunction, other: &Conjunction) -> SmallVec<[&'a Linear; 8]> {
+        set.0.iter().filter(|constraint| !self.implies(other, constraint)).collect()
     }
 
     /// The same set, given all that has been learnt, with as few disjuncts as pairwise merging finds.
     pub fn coalesced(&self, set: Set) -> Set {
-        let mut kept: Vec<Conjunction> = Vec::new();
+        if set.0.len() < 2 {
+            return set;
+        }
+        let mut kept = Disjuncts::new();
         for mut disjunct in set.0 {
             while kept.len() <= MAX_MERGED
                 && let Some((at, union)) =

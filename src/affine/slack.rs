@@ -1,190 +1,112 @@
 //! Drops the constraints that can have no part in a contradiction: those on a variable that is bounded on one side
 //! only, and those that no chain of variables links to the question.
 //!
-//! Most sets are not empty, and this settles most questions about them without a matrix. It works on one bit for each
+//! Most sets are not empty, and this settles many questions about them at once. It works on one bit for each
 //! variable; variables that share a bit only make it keep more.
 
 use smallvec::SmallVec;
 
-use super::{Interval, Linear, Solver, Var};
+use super::linear::Signs;
+use super::matrix::columns;
+use super::{Interval, Linear, Var};
 
-/// A bit for each variable that something holds from below, and one for each held from above.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Holds {
-    below: u64,
-    above: u64,
-}
-
-impl Holds {
-    fn on(var: Var, below: bool, above: bool) -> Self {
-        Self { below: u64::from(below) << (var.0 % 64), above: u64::from(above) << (var.0 % 64) }
-    }
-
-    fn and(self, other: Self) -> Self {
-        Self { below: self.below | other.below, above: self.above | other.above }
-    }
-
-    fn reversed(self) -> Self {
-        Self { below: self.above, above: self.below }
-    }
-
-    /// Whether each variable is held from its other side too.
-    fn is_opposed_by(self, all: Self) -> bool {
-        self.below & !all.above == 0 && self.above & !all.below == 0
-    }
-}
-
-/// What a variable's own bounds and definition bring to any question that has it.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Ties {
-    /// Without and with the limits of its type.
-    holds: [Holds; 2],
-    /// The variable, and those under it if it is a floor.
-    links: u64,
-}
-
-impl Ties {
-    pub fn of_bounds(var: Var, Interval { min, max }: Interval) -> Self {
-        let modest = Holds::on(var, min.is_some_and(|min| min > -(1 << 24)), max.is_some_and(|max| max < 1 << 24));
-        Self { holds: [modest, Holds::on(var, min.is_some(), max.is_some())], links: 1 << (var.0 % 64) }
-    }
-
-    pub fn of_floor(var: Var, parts: impl Iterator<Item = Self>) -> Self {
-        let links = parts.fold(1 << (var.0 % 64), |all, part| all | part.links);
-        Self { holds: [Holds { below: links, above: links }; 2], links }
-    }
-}
-
-/// What the facts on several parameters bring to every question.
+/// What the variables' bounds and definitions, and the relations among them, bring to every question.
 #[derive(Clone, Debug, Default)]
-pub(super) struct RelationTies {
-    holds: Holds,
-    /// The groups of variables that they link. No two overlap.
+pub(super) struct Ties {
+    /// The sides from which variables are held, without and with the limits of their types.
+    held: [Signs; 2],
+    floors: u64,
+    /// By a floor's bit, that and the bits of the variables under it.
+    definitions: Vec<u64>,
+    /// The groups of variables that relations link. No two overlap.
     groups: SmallVec<[u64; 4]>,
 }
 
-impl RelationTies {
-    pub fn add(&mut self, Row { holds, mut links, .. }: Row) {
-        self.holds = self.holds.and(holds);
-        links = self.linked(links);
+/// The constraints of a question that may take part in a contradiction.
+#[derive(Default)]
+pub(super) struct Tight<'a> {
+    pub constraints: SmallVec<[&'a Linear; 16]>,
+    /// Whether the question is about the limits of a type.
+    pub is_extreme: bool,
+}
+
+impl Ties {
+    pub fn add_bounds(&mut self, var: Var, Interval { min, max }: Interval) {
+        let modest = Signs::of(var, min.is_some_and(|min| min > -(1 << 24)), max.is_some_and(|max| max < 1 << 24));
+        self.held = [self.held[0].and(modest), self.held[1].and(Signs::of(var, min.is_some(), max.is_some()))];
+    }
+
+    pub fn add_floor(&mut self, var: Var, dividend: &Linear) {
+        let (own, place) = (Signs::of(var, true, true).support(), var.index() % 64);
+        let links = own | self.links(dividend);
+        self.floors |= own;
+        self.definitions.resize(self.definitions.len().max(place + 1), 0);
+        self.definitions[place] |= links;
+    }
+
+    pub fn add_relation(&mut self, relation: &Linear) {
+        self.held = self.held.map(|held| held.and(relation.signs()));
+        let links = self.related(self.links(relation));
         self.groups.retain(|group| *group & links == 0);
         self.groups.push(links);
     }
 
-    fn linked(&self, links: u64) -> u64 {
-        self.groups.iter().filter(|&group| group & links != 0).fold(links, |all, group| all | group)
-    }
-}
-
-/// What one constraint holds and links.
-#[derive(Clone, Copy)]
-pub(super) struct Row {
-    holds: Holds,
-    links: u64,
-}
-
-impl Row {
-    /// Adds what its variables bring to `inherent`.
-    pub fn new(solver: &Solver, constraint: &Linear, inherent: &mut [Holds; 2]) -> Self {
-        let mut row = Self { holds: Holds::default(), links: 0 };
-        for &(var, scale) in constraint.terms() {
-            let ties = solver.ties(var);
-            *inherent = [inherent[0].and(ties.holds[0]), inherent[1].and(ties.holds[1])];
-            row = Self { holds: row.holds.and(Holds::on(var, scale > 0, scale < 0)), links: row.links | ties.links };
-        }
-        row
-    }
-}
-
-/// Which contradictions of a system are sought.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Focus {
-    /// Those that a constraint from this place on has a part in.
-    From(usize),
-    /// Those that the complement of the constraint at this place has a part in, when it stands for that.
-    Reversed(usize),
-}
-
-/// Constraints with what each one holds, so that many questions about them share that work.
-pub(super) struct System<'a> {
-    relations: &'a RelationTies,
-    rows: SmallVec<[(&'a Linear, Row); 24]>,
-    /// What the variables' own bounds and definitions hold, without and with the limits of their types.
-    inherent: [Holds; 2],
-    extremes: usize,
-}
-
-impl<'a> System<'a> {
-    #[inline]
-    pub fn new(solver: &'a Solver, parts: [&'a [Linear]; 2]) -> Self {
-        let relations = &solver.relation_ties;
-        let mut system = Self { relations, rows: SmallVec::new(), inherent: [relations.holds; 2], extremes: 0 };
-        parts.into_iter().for_each(|part| system.extend(solver, part));
-        system
+    /// False if none of these variables is a floor.
+    pub fn may_have_floor(&self, vars: u64) -> bool {
+        vars & self.floors != 0
     }
 
-    pub fn extend(&mut self, solver: &Solver, constraints: &'a [Linear]) {
-        for constraint in constraints {
-            self.rows.push((constraint, Row::new(solver, constraint, &mut self.inherent)));
-            self.extremes += usize::from(constraint.is_extreme());
-        }
+    /// The floors among some variables, and all that is under them.
+    fn defined(&self, vars: u64) -> u64 {
+        columns(vars & self.floors).fold(0, |all, floor| all | self.definitions[floor])
     }
 
-    pub fn len(&self) -> usize {
-        self.rows.len()
+    fn links(&self, constraint: &Linear) -> u64 {
+        let own = constraint.signs().support();
+        own | self.defined(own)
     }
 
-    pub fn constraint(&self, at: usize) -> &'a Linear {
-        self.rows[at].0
+    fn related(&self, vars: u64) -> u64 {
+        self.groups.iter().filter(|&group| group & vars != 0).fold(vars, |all, group| all | group)
     }
 
-    pub fn constraints(&self) -> impl Iterator<Item = &'a Linear> {
-        self.rows.iter().map(|row| row.0)
-    }
-
-    pub fn remove(&mut self, at: usize) {
-        self.extremes -= usize::from(self.rows.remove(at).0.is_extreme());
-    }
-
-    /// Whether some constraint is about the limits of a type.
-    pub fn is_extreme(&self) -> bool {
-        self.extremes > 0
-    }
-
-    /// The places of the constraints that may take part in a contradiction.
-    pub fn tight(&self, focus: Focus) -> SmallVec<[usize; 24]> {
-        let (rows, inherent) = (&self.rows[..], self.inherent[usize::from(self.is_extreme())]);
-        let holds =
-            |at: usize| if focus == Focus::Reversed(at) { rows[at].1.holds.reversed() } else { rows[at].1.holds };
-        let focused = match focus {
-            Focus::From(first) => first..rows.len(),
-            Focus::Reversed(at) => at..at + 1,
-        };
-        // Each round keeps a part of the one before, as what is held only shrinks.
-        let mut held = (0..rows.len()).fold(inherent, |all, at| all.and(holds(at)));
-        loop {
-            if !focused.clone().any(|at| holds(at).is_opposed_by(held)) {
-                return SmallVec::new();
+    /// Finds the constraints that may take part in a contradiction together with some of `focus`.
+    pub fn find_tight<'a>(&self, given: [&'a [Linear]; 3], focus: &'a [Linear], tight: &mut Tight<'a>) {
+        let (parts, mut own) = ([given[0], given[1], given[2], focus], Signs::default());
+        for part in parts {
+            for constraint in part {
+                own = own.and(constraint.signs());
+                tight.is_extreme |= constraint.is_extreme();
             }
-            let kept = (0..rows.len()).map(holds).filter(|own| own.is_opposed_by(held)).fold(inherent, Holds::and);
-            if held.reversed().is_opposed_by(kept) {
-                break;
+        }
+        let defined = self.defined(own.support());
+        let inherent = self.held[usize::from(tight.is_extreme)].and(Signs { positive: defined, negative: defined });
+        // Each round keeps a part of the one before, as what is held only shrinks.
+        let mut held = inherent.and(own);
+        let mut links = loop {
+            let mut focused = focus.iter().filter(|it| it.signs().is_opposed_by(held)).peekable();
+            if focused.peek().is_none() {
+                return;
+            }
+            let mut kept = inherent;
+            for part in parts {
+                kept = part.iter().map(Linear::signs).filter(|it| it.is_opposed_by(held)).fold(kept, Signs::and);
+            }
+            if kept == held {
+                break focused.fold(0, |all, it| all | self.links(it));
             }
             held = kept;
+        };
+        let constraints = &mut tight.constraints;
+        for part in parts {
+            part.iter().filter(|it| it.signs().is_opposed_by(held)).for_each(|it| constraints.push(it));
         }
-        let is_tight = |at: &usize| holds(*at).is_opposed_by(held);
-        let (mut links, mut before) = (focused.filter(is_tight).fold(0, |all, at| all | rows[at].1.links), 0);
+        let mut before = 0;
         while links != before {
             before = links;
-            for at in (0..rows.len()).rev() {
-                if rows[at].1.links & links != 0 && is_tight(&at) {
-                    links |= rows[at].1.links;
-                }
-            }
-            links = self.relations.linked(links);
+            let linked = |links: u64, own: u64| if own & links != 0 { links | own } else { links };
+            links = self.related(constraints.iter().rev().map(|it| self.links(it)).fold(links, linked));
         }
-        let mut places = SmallVec::new();
-        (0..rows.len()).filter(|at| rows[*at].1.links & !links == 0 && is_tight(at)).for_each(|at| places.push(at));
-        places
+        constraints.retain(|it| it.signs().support() & !links == 0);
     }
 }

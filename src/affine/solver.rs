@@ -2,11 +2,12 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 use super::failures::FailedProofs;
 use super::linear::times;
-use super::slack::{RelationTies, Row, Ties};
+use super::slack::Ties;
 use super::{Conjunction, Linear, Monomial, Poly, gcd};
 
 /// A variable of a [`Solver`].
@@ -112,24 +113,21 @@ impl Interval {
 
 #[derive(Clone, Debug)]
 struct VarInfo {
-    kind: VarKind,
     /// The depth of the innermost loop that changes it; 0 for a parameter.
     depth: u32,
     /// Bounds that hold by its nature.
     inherent: Interval,
     /// Bounds that hold under the facts learnt so far.
     known: Interval,
-    ties: Ties,
 }
 
 /// The variables of one region. Equal definitions share a variable.
 #[derive(Clone, Debug)]
 pub(crate) struct Solver {
-    vars: Vec<VarInfo>,
-    by_kind: FxHashMap<VarKind, Var>,
+    vars: IndexMap<VarKind, VarInfo, FxBuildHasher>,
     /// Facts on several parameters. Those on one are bounds.
     pub(super) relations: Conjunction,
-    pub(super) relation_ties: RelationTies,
+    pub(super) ties: Ties,
     /// Facts on several parameters about the limits of types. They are only looked up, as they would slow every
     /// elimination down.
     pub(super) limits: Conjunction,
@@ -153,10 +151,9 @@ impl Solver {
 
     pub fn new(work: u64) -> Self {
         Self {
-            vars: Vec::new(),
-            by_kind: FxHashMap::default(),
+            vars: IndexMap::default(),
             relations: Conjunction::default(),
-            relation_ties: RelationTies::default(),
+            ties: Ties::default(),
             limits: Conjunction::default(),
             failed_proofs: FailedProofs::default(),
             work_left: Budget(work.into()),
@@ -165,15 +162,22 @@ impl Solver {
 
     /// The variable of this kind. The depth and bounds count only when it is new.
     pub fn var(&mut self, kind: VarKind, depth: u32, inherent: Interval) -> Var {
-        *self.by_kind.entry(kind).or_insert_with_key(|kind| {
-            let var = Var::new(self.vars.len());
-            let ties = match kind {
-                VarKind::Floor(form, _) => Ties::of_floor(var, form.vars().map(|part| self.vars[part.index()].ties)),
-                _ => Ties::of_bounds(var, inherent),
-            };
-            self.vars.push(VarInfo { kind: kind.clone(), depth, inherent, known: inherent, ties });
-            var
-        })
+        let entry = self.vars.entry(kind);
+        let var = Var::new(entry.index());
+        entry.or_insert_with_key(|kind| {
+            match kind {
+                VarKind::Floor(dividend, _) => self.ties.add_floor(var, dividend),
+                VarKind::Unknown(_) => {}
+                _ => self.ties.add_bounds(var, inherent),
+            }
+            VarInfo { depth, inherent, known: inherent }
+        });
+        var
+    }
+
+    /// Makes room for so many more variables.
+    pub fn reserve(&mut self, more: usize) {
+        self.vars.reserve(more);
     }
 
     /// A copy for work that must not be cut short by what was spent before.
@@ -182,15 +186,15 @@ impl Solver {
     }
 
     pub fn find(&self, kind: &VarKind) -> Option<Var> {
-        self.by_kind.get(kind).copied()
+        self.vars.get_index_of(kind).map(Var::new)
     }
 
-    pub fn vars(&self) -> impl Iterator<Item = Var> + use<> {
+    pub fn vars(&self) -> impl ExactSizeIterator<Item = Var> + use<> {
         (0..self.vars.len() as u32).map(Var)
     }
 
     pub fn kind(&self, var: Var) -> &VarKind {
-        &self.vars[var.0 as usize].kind
+        self.vars.get_index(var.index()).expect("variables come from their own solver").0
     }
 
     pub fn depth(&self, var: Var) -> u32 {
@@ -203,10 +207,6 @@ impl Solver {
 
     pub fn bounds(&self, var: Var) -> Interval {
         self.vars[var.0 as usize].known
-    }
-
-    pub(super) fn ties(&self, var: Var) -> &Ties {
-        &self.vars[var.0 as usize].ties
     }
 
     pub fn is_invariant(&self, poly: &Poly) -> bool {
@@ -241,6 +241,11 @@ impl Solver {
         !self.is_exhausted()
     }
 
+    /// Lowers the budget to what another solver has left of it.
+    pub fn keep_only(&self, steps: u64) {
+        self.work_left.0.fetch_min(steps, Relaxed);
+    }
+
     pub fn work_left(&self) -> u64 {
         self.work_left.0.load(Relaxed)
     }
@@ -254,18 +259,16 @@ impl Solver {
         self.failed_proofs.forget();
         match *fact.terms() {
             [(var, sign @ (1 | -1))] => {
-                let VarInfo { kind, known, ties, .. } = &mut self.vars[var.0 as usize];
+                let known = &mut self.vars[var.index()].known;
                 match sign {
                     1 => known.min = known.min.max(Some(-fact.constant)),
                     _ => known.max = Some(known.max.map_or(fact.constant, |max| max.min(fact.constant))),
                 }
-                if !matches!(kind, VarKind::Floor(..)) {
-                    *ties = Ties::of_bounds(var, *known);
-                }
+                self.ties.add_bounds(var, *known);
             }
             _ if fact.constant >= 1 << 24 => self.limits.push(fact.clone()),
             _ => {
-                self.relation_ties.add(Row::new(self, fact, &mut Default::default()));
+                self.ties.add_relation(fact);
                 self.relations.push(fact.clone());
             }
         }
@@ -285,16 +288,18 @@ impl Solver {
         if poly.is_overflowed() {
             return Interval::default();
         }
-        poly.terms().iter().fold(Interval::new(0, 0), |sum, (monomial, coefficient)| {
-            sum.plus(match (monomial.factors(), *coefficient) {
-                ([], constant) => Interval::new(constant, constant),
-                (&[var], 1) => bounds(self, var),
-                ([first, others @ ..], scale) => others
-                    .iter()
-                    .fold(bounds(self, *first), |product, &var| product.times(bounds(self, var)))
-                    .scaled(scale),
+        poly.terms().iter().fold(Interval::new(0, 0), |sum, &(monomial, coefficient)| {
+            sum.plus(match (monomial == Monomial::ONE, coefficient) {
+                (true, constant) => Interval::new(constant, constant),
+                (false, 1) => self.product_interval(monomial, &bounds),
+                (false, scale) => self.product_interval(monomial, &bounds).scaled(scale),
             })
         })
+    }
+
+    pub(super) fn product_interval(&self, monomial: Monomial, bounds: impl Fn(&Self, Var) -> Interval) -> Interval {
+        let factors = monomial.factors().iter().map(|&var| bounds(self, var));
+        factors.reduce(Interval::times).unwrap_or(Interval::new(1, 1))
     }
 
     /// The polynomial as an affine form, in which each product of parameters is a parameter of its own.
@@ -309,12 +314,14 @@ impl Solver {
         let terms = poly.terms().iter().filter_map(|&(monomial, coefficient)| match monomial.factors() {
             [] => None,
             &[var] => Some((var, coefficient)),
-            _ => {
-                let bounds = self.inherent_interval(&Poly::term(monomial, 1));
-                Some((self.var(VarKind::Product(monomial), 0, bounds), coefficient))
-            }
+            _ => Some((self.product(monomial), coefficient)),
         });
         Linear::from_terms(terms, poly.constant())
+    }
+
+    fn product(&mut self, monomial: Monomial) -> Var {
+        let kind = VarKind::Product(monomial);
+        self.find(&kind).unwrap_or_else(|| self.var(kind, 0, self.product_interval(monomial, Self::inherent_bounds)))
     }
 
     /// The inverse of [`Self::linear`].
@@ -337,7 +344,7 @@ impl Solver {
     /// Tightens a constraint and multiplies out its floors where that loses nothing.
     pub fn normalized(&self, form: Linear) -> Linear {
         let form = form.tightened();
-        if !form.vars().any(|var| self.is_floor(var)) {
+        if !self.ties.may_have_floor(form.signs().support()) {
             return form;
         }
         let unwrapped = form.terms().iter().rev().find_map(|&(var, sign)| match self.kind(var) {
@@ -374,7 +381,7 @@ impl Solver {
         }
         let form = self.linear(&rest)?;
         if form.terms()[0].1 < 0 {
-            return Some(&whole - &self.floor(&(-&rest).plus(divisor - 1), divisor)?);
+            return Some(&whole - &self.floor(&rest.subtracted_from(divisor - 1), divisor)?);
         }
         if let &[(var, 1)] = form.terms()
             && let VarKind::Floor(inner, first) = self.kind(var)

@@ -6,12 +6,14 @@ use super::timings::{Phase, Timings};
 use super::{FunctionReport, Options, verdicts};
 use crate::cfg::{Cfg, Dominators, Loops, without_error_paths};
 use crate::detect::Settings;
-use crate::facts::{FlowGraph, FunctionFacts};
+use crate::facts::{FlowGraph, FunctionFacts, Poison, Ranges};
 use crate::ir::{BlockId, Function, Module};
 use crate::normalize::Callees;
 
 /// How often counters in memory are tried again in loops further in.
 const MAX_FORWARDING_ROUNDS: usize = 4;
+/// With so many loops, some region is sure to need ranges, and all the others would wait while they are set up.
+const MANY_LOOPS: usize = 64;
 
 /// What the analyses of all the functions of a module share.
 pub(super) struct Analysis<'a> {
@@ -71,15 +73,20 @@ impl<'a> Analysis<'a> {
         let changed = (!normalized.is_unchanged()).then(|| timings.measure(Phase::ControlFlow, || shape(function)));
         let (cfg, dominators, loops) =
             changed.as_ref().map_or((cfg, dominators, loops), |(cfg, dominators, loops)| (cfg, dominators, loops));
-        let flow = FlowGraph { module, function, cfg, dominators, loops };
-        let live = timings.measure(Phase::ControlFlow, || without_error_paths(module, function, cfg));
-        let facts = timings.measure(Phase::ControlFlow, || FunctionFacts::new(flow, &normalized, &live));
-        let survey = timings.measure(Phase::ControlFlow, || Survey::new(&facts, self.options.max_depth));
-        let findings = Search { facts: &facts, survey, settings: &self.settings, timings }.run();
-        let failed = findings.unconfirmed(&normalized);
-        if failed.is_empty() {
-            timings.measure(Phase::Explain, || verdicts::fill(report, &facts, findings, self.options));
-        }
-        failed
+        let ranges = Ranges::new(FlowGraph { module, function, cfg, dominators, loops }, Poison::Wraps);
+        rayon::in_place_scope(|scope| {
+            if loops.len() >= MANY_LOOPS {
+                scope.spawn(|_| ranges.prepare());
+            }
+            let live = timings.measure(Phase::ControlFlow, || without_error_paths(module, function, cfg));
+            let facts = timings.measure(Phase::ControlFlow, || FunctionFacts::new(&ranges, &normalized, &live));
+            let survey = timings.measure(Phase::ControlFlow, || Survey::new(&facts, self.options.max_depth));
+            let findings = Search { facts: &facts, survey, settings: &self.settings, timings }.run();
+            let failed = findings.unconfirmed(&normalized);
+            if failed.is_empty() {
+                timings.measure(Phase::Explain, || verdicts::fill(report, &facts, findings, self.options));
+            }
+            failed
+        })
     }
 }

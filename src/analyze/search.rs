@@ -83,15 +83,23 @@ impl Search<'_> {
     fn finish(&self, mut tasks: Vec<Task>) -> Findings {
         let mut findings = Findings::default();
         while !tasks.is_empty() {
-            let round: Vec<_> =
-                std::mem::take(&mut tasks).into_par_iter().with_max_len(8).map(|task| self.step(task)).collect();
-            for progress in round {
+            for (_, progress) in self.round(std::mem::take(&mut tasks)) {
                 findings.scops.extend(progress.findings.scops);
                 findings.rejections.extend(progress.findings.rejections);
                 tasks.extend(progress.tasks);
             }
         }
         findings
+    }
+
+    /// Starts the tasks in the function's order. The ranges that each needs then follow quickly from those before, where
+    /// one far ahead would make the others wait for it.
+    fn round(&self, tasks: Vec<Task>) -> Vec<(usize, Progress)> {
+        let (tasks, step) = (tasks.into_iter().enumerate(), |(place, task)| (place, self.step(task)));
+        let mut round: Vec<_> =
+            if tasks.len() > 1 { tasks.par_bridge().map(step).collect() } else { tasks.map(step).collect() };
+        round.sort_unstable_by_key(|&(place, _)| place);
+        round
     }
 
     fn step(&self, task: Task) -> Progress {

@@ -92,7 +92,9 @@ impl<'a> Regions<'a> {
     /// `live` is `cfg` without its error paths. The other arguments describe `cfg`.
     pub fn new(function: &Function, cfg: &'a Cfg, live: &'a Cfg, dominators: &Dominators, loops: &'a Loops) -> Self {
         let vertices = Vertices { blocks: cfg.len() as u32, loops: loops.len() as u32 };
-        let (mut edges, mut irreducible_edges, mut nodes) = (Vec::new(), Vec::new(), Vec::new());
+        let len = vertices.source() as usize + 1;
+        let (mut edges, mut nodes) = (Vec::with_capacity(2 * len), Vec::with_capacity(len));
+        let (mut irreducible_edges, mut live_targets) = (Vec::new(), Vec::new());
         // For each loop, the depth of the outermost one that an edge from inside it leaves.
         let mut leaves = vec![u32::MAX; loops.len()];
         edges.extend(loops.ids().map(|id| (vertices.back_edge(id), vertices.sink())));
@@ -106,7 +108,7 @@ impl<'a> Regions<'a> {
             if function[function.terminator(from)].op == Op::Return {
                 edges.push((from.0, vertices.returned()));
             }
-            let mut live_targets = live.successors(from).to_vec();
+            live.successors(from).clone_into(&mut live_targets);
             live_targets.sort_unstable();
             for &to in cfg.successors(from) {
                 let is_back = dominators.dominates(to, from);
@@ -134,7 +136,6 @@ impl<'a> Regions<'a> {
                 leaves[parent.index()] = leaves[parent.index()].min(leaves[id.index()]);
             }
         }
-        let len = vertices.source() as usize + 1;
         let successors = Lists::group(len, edges.iter().map(|&(from, to)| (from as usize, to)));
         let graph = Digraph::new(len, |vertex: u32| {
             let is_dead_end = successors[vertex as usize].is_empty() && vertex != vertices.sink();

@@ -14,6 +14,8 @@ use super::{Outcome, Result, Shell};
 use crate::batch::{Counts, source_loops};
 use crate::input::Failure;
 
+const EXPECTED_SCOP_BYTES: usize = 8 << 10;
+
 #[derive(clap::Args)]
 pub struct ReportArgs {
     /// How to print the result
@@ -36,7 +38,7 @@ impl ReportArgs {
 #[derive(Default)]
 struct Rendered {
     command: Option<Vec<String>>,
-    functions: Vec<String>,
+    functions: Vec<Vec<u8>>,
     counts: Vec<Counts>,
 }
 
@@ -72,7 +74,7 @@ pub fn print_with_summary(
                         .and_then(|()| describe(&mut text, page, &function))
                         .expect("a string takes any text");
                 }
-                (text, Counts::of(&function, &source_loops(&function)))
+                (text.into_bytes(), Counts::of(&function, &source_loops(&function)))
             }
         })
     };
@@ -94,7 +96,7 @@ pub fn print_with_summary(
                 (Format::Json, result) => write_json_file(&mut out, files == 0, name, result)?,
                 (Format::Text, Ok(file)) => {
                     write!(out, "{}", palette.file_heading(name, file.command.as_deref()))?;
-                    file.functions.iter().try_for_each(|function| out.write_all(function.as_bytes()))?;
+                    file.functions.iter().try_for_each(|function| out.write_all(function))?;
                     writeln!(out)?;
                     file.counts.iter().for_each(|counts| total.add(counts));
                 }
@@ -117,11 +119,18 @@ pub fn print_with_summary(
 }
 
 /// Spreads the SCoPs over the threads, as one function may hold thousands.
-fn function_json(mut function: FunctionReport) -> String {
-    let scops = std::mem::take(&mut function.scops).into_par_iter().with_min_len(16);
-    let scops: serde_json::Result<Vec<_>> = scops.map(|scop| serde_json::to_string(&scop)).collect();
-    let (scops, rest) = scops.ok().zip(serde_json::to_string(&function).ok()).expect("reports have string keys");
-    [rest.strip_suffix("]}").expect("the SCoPs come last"), &scops.join(","), "]}"].concat()
+fn function_json(mut function: FunctionReport) -> Vec<u8> {
+    let scops = std::mem::take(&mut function.scops).into_par_iter().enumerate().with_min_len(16);
+    let start = || Vec::with_capacity(EXPECTED_SCOP_BYTES);
+    let parts = scops.fold(start, |mut json, (index, scop)| {
+        json.extend((index > 0).then_some(b','));
+        serde_json::to_writer(&mut json, &scop).expect("reports have string keys");
+        json
+    });
+    let parts: Vec<_> = parts.collect();
+    let rest = serde_json::to_vec(&function).expect("reports have string keys");
+    let head = rest.strip_suffix(b"]}").expect("the SCoPs come last");
+    [head].into_iter().chain(parts.iter().map(Vec::as_slice)).chain([&b"]}"[..]]).collect::<Vec<_>>().concat()
 }
 
 /// Writes a [`scopkit::FileReport`] around functions that are already JSON, one to a line.
@@ -139,7 +148,8 @@ fn write_json_file(
     }
     write!(out, ",\"functions\":[")?;
     for (index, function) in file.functions.iter().enumerate() {
-        write!(out, "{}\n{function}", if index == 0 { "" } else { "," })?;
+        writeln!(out, "{}", if index == 0 { "" } else { "," })?;
+        out.write_all(function)?;
     }
     write!(out, "]}}")
 }

@@ -322,7 +322,7 @@ impl DetectionContext<'_> {
                 return Err(cause.unwrap_or(Flaw::NotAffine.of(pointer)));
             }
             is_exact &= cause.is_none();
-            let when = if when.is_universe() { when } else { solver.gist(&when, &points.hull()) };
+            let when = if when.is_universe() { when } else { solver.gist(&when, &self.hulls[domain.0]) };
             if length.as_constant().is_none_or(|bytes| bytes > 0) {
                 spans.push(Span { when, offset, length });
             }

@@ -1,8 +1,11 @@
 //! The [`DetectionContext`], and the order in which it is filled.
 
+use std::rc::Rc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::accesses::{ByteAccess, Span};
 use super::evolution::{ScalarEvolution, Scope};
 use super::guards::{Guard, GuardId};
 use super::obligation::Ledger;
@@ -15,6 +18,8 @@ use crate::ir::{BlockId, ValueId};
 
 /// How often a region is started again without a guess that failed.
 const MAX_ATTEMPTS: usize = 16;
+/// The steps of work from which a copy of the context costs less than it is likely to save.
+const MIN_CHECKPOINT_WORK: u64 = 2000;
 
 /// The options that detection obeys.
 #[derive(Clone, Debug)]
@@ -33,12 +38,15 @@ pub(crate) struct Settings {
 
 /// All that was learnt about one region. Nothing in it is shared, because the same instruction may have different
 /// subscripts in another region.
+#[derive(Clone)]
 pub(crate) struct DetectionContext<'a> {
     pub scope: Scope<'a>,
     pub evolution: ScalarEvolution<'a>,
     /// The region's code, in the original order.
     pub steps: Vec<Step>,
     pub domains: Vec<Set>,
+    /// The [hull](Set::hull) of each of `domains`.
+    pub(super) hulls: Vec<Rc<Conjunction>>,
     pub guards: Vec<Guard>,
     /// The branches on data that are not boxed.
     pub(super) data_tests: Vec<Blocked>,
@@ -83,16 +91,26 @@ impl<'a> DetectionContext<'a> {
         region: &'a Region,
         settings: &'a Settings,
     ) -> Result<Self, Vec<Obstacle>> {
-        let (mut failed, mut work) = (FailedSpeculation::default(), settings.max_work);
+        let (mut failed, mut work, mut checkpoint) = (FailedSpeculation::default(), settings.max_work, None);
         for _ in 0..MAX_ATTEMPTS {
-            let mut context = Self::new(facts, region, settings, failed, work);
-            let outcome = context.fill();
-            match outcome {
+            let (mut context, accesses) = match checkpoint.take() {
+                Some((context, accesses)) => (Self::resumed(context, failed, work), Ok(accesses)),
+                None => {
+                    let mut context = Self::new(facts, region, settings, failed, work);
+                    let accesses = context.find_domains_and_accesses();
+                    let kept = accesses.as_ref().ok().filter(|accesses| context.is_worth_a_checkpoint(accesses, work));
+                    checkpoint = kept.map(|accesses| (context.clone(), accesses.clone()));
+                    (context, accesses)
+                }
+            };
+            match accesses.and_then(|accesses| context.find_arrays_and_example(accesses)) {
                 _ if context.evolution.solver.is_exhausted() => break,
-                Err(Stop::Retry) => (failed, work) = (context.failed, context.evolution.solver.work_left()),
+                Err(Stop::Retry) => checkpoint = None,
+                Err(Stop::Reshape) => {}
                 Ok(()) if context.log.is_empty() => return Ok(context),
                 _ => return Err(context.log),
             }
+            (failed, work) = (context.failed, context.evolution.solver.work_left());
         }
         Err(vec![Obstacle::at_end(facts, Code::TooComplex, region.entry())])
     }
@@ -110,6 +128,7 @@ impl<'a> DetectionContext<'a> {
             evolution: ScalarEvolution::new(scope, settings, failed.clone(), work),
             steps: Vec::new(),
             domains: Vec::new(),
+            hulls: Vec::new(),
             guards: Vec::new(),
             data_tests: Vec::new(),
             domain_guards: Vec::new(),
@@ -135,12 +154,29 @@ impl<'a> DetectionContext<'a> {
         }
     }
 
-    fn fill(&mut self) -> Result<(), Stop> {
+    /// A checkpoint, with what the attempt after it has learnt and spent.
+    fn resumed(self, failed: FailedSpeculation, work: u64) -> Self {
+        self.evolution.solver.keep_only(work);
+        Self { failed, ..self }
+    }
+
+    fn find_domains_and_accesses(&mut self) -> Result<Vec<ByteAccess>, Stop> {
         self.find_domains()?;
         let accesses = self.find_accesses()?;
-        if !self.log.is_empty() && !self.settings.exact {
-            return Err(Stop::Rejected);
-        }
+        if self.log.is_empty() || self.settings.exact { Ok(accesses) } else { Err(Stop::Rejected) }
+    }
+
+    /// Whether a copy is cheap beside the work so far, and may well be needed: writes on different domains often have
+    /// rows that no one length fits.
+    fn is_worth_a_checkpoint(&self, accesses: &[ByteAccess], budget: u64) -> bool {
+        let solver = &self.evolution.solver;
+        let has_stride = |span: &Span| span.offset.terms().iter().any(|it| it.0.degree() > 1 && solver.varies(&it.0));
+        let mut writes = accesses.iter().filter(|access| access.is_write && access.spans().iter().any(has_stride));
+        budget - solver.work_left() >= MIN_CHECKPOINT_WORK
+            && writes.next().is_some_and(|first| writes.any(|other| other.domain != first.domain))
+    }
+
+    fn find_arrays_and_example(&mut self, accesses: Vec<ByteAccess>) -> Result<(), Stop> {
         self.find_arrays(accesses)?;
         self.evolution.premises.may_assume = false;
         self.allowed = self.evolution.premises.assumptions.allowed(&self.evolution.solver);

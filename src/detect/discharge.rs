@@ -124,7 +124,7 @@ impl DetectionContext<'_> {
         }
         self.failed.withdrawn.push(reason);
         self.failed.wrapping.extend((reason.purpose == Purpose::NoWrap).then_some(reason.site));
-        Err(Stop::Retry)
+        Err(if matches!(reason.purpose, Purpose::WithinRow | Purpose::Stride) { Stop::Reshape } else { Stop::Retry })
     }
 
     fn give_up(&mut self, reason: Reason, user: User) -> Result<(), Stop> {
@@ -189,7 +189,7 @@ impl DetectionContext<'_> {
         let mut found = Vec::new();
         if !self.proves_on_hull(formula, domain, within) {
             for disjunct in &self.domains[domain.0] {
-                if let Some(points) = self.evolution.solver.meet(disjunct, within) {
+                if let Some(points) = self.evolution.solver.narrowed(disjunct, within) {
                     found.extend(self.evolution.solver.refutations(&points, formula)?);
                 }
             }
@@ -202,15 +202,15 @@ impl DetectionContext<'_> {
         self.proves_on_hull(formula, domain, within)
             || self.domains[domain.0].disjuncts().iter().all(|disjunct| {
                 let solver = &mut self.evolution.solver;
-                solver.meet(disjunct, within).is_none_or(|points| solver.proves(&points, formula))
+                solver.narrowed(disjunct, within).is_none_or(|points| solver.proves(&points, formula))
             })
     }
 
     /// One proof may serve all the parts of a domain.
     fn proves_on_hull(&mut self, formula: &Formula, domain: DomainId, within: &Conjunction) -> bool {
-        let points = &self.domains[domain.0];
         *formula == Formula::TRUE
-            || points.disjuncts().len() > 2 && self.evolution.solver.proves(&points.hull().and(within), formula)
+            || self.domain(domain).disjuncts().len() > 2
+                && self.evolution.solver.proves(&self.hulls[domain.0].and(within), formula)
     }
 
     /// A violation without its constraints on the distance between two arrays, if that leaves the runs that matter. Either array may

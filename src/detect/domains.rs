@@ -18,7 +18,7 @@ use crate::ir::BlockId;
 pub(crate) struct DomainId(pub usize);
 
 /// A part of a level that can run.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Step {
     /// A block, with the condition of each edge that it can leave by. A test of data has none.
     Block {
@@ -64,6 +64,7 @@ impl DetectionContext<'_> {
 
     fn add_domain(&mut self, set: Set, guard: Option<GuardId>) -> DomainId {
         self.domain_guards.push(guard);
+        self.hulls.push(Rc::new(set.hull()));
         self.domains.push(set);
         DomainId(self.domains.len() - 1)
     }
@@ -114,7 +115,7 @@ impl DetectionContext<'_> {
 
     fn place(&mut self, node: Node, domain: DomainId) {
         self.domain_of.insert(node, domain);
-        self.evolution.know(node, Rc::new(self.domain(domain).hull()));
+        self.evolution.know(node, self.hulls[domain.0].clone());
     }
 
     fn loops_in(&self, node: Node) -> Vec<LoopId> {

@@ -13,7 +13,7 @@ use crate::ir::BlockId;
 pub(crate) struct GuardId(pub usize);
 
 /// Blocks that data let run, or skip, together.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Guard {
     edge: Edge,
     /// A guard that is passed whenever this one is.

@@ -128,7 +128,7 @@ pub(super) enum User {
 }
 
 /// Which obligations have been discharged on which domains, and which must wait.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Ledger {
     /// Those that are tied to a node whose domain is not known yet.
     pub deferred: Vec<(ObligationId, User)>,

@@ -16,6 +16,7 @@ impl DetectionContext<'_> {
     pub(super) fn find_recomputable_values(&mut self) {
         let (function, region, mut blocks) = (self.scope.function, self.scope.region, Vec::new());
         Step::for_each_block(&self.steps, &mut |block, _, _| blocks.extend(region.contains(block).then_some(block)));
+        self.recomputable.reserve(blocks.iter().map(|&block| function[block].instructions.len()).sum());
         for &id in blocks.iter().flat_map(|&block| &function[block].instructions) {
             if self.follows_from_counters(id) {
                 self.recomputable.insert(id);

@@ -33,4 +33,6 @@ pub(super) enum Stop {
     Rejected,
     /// Another guess has failed.
     Retry,
+    /// A guess about the shape of an array has failed, which leaves the domains and the accessed bytes as they are.
+    Reshape,
 }

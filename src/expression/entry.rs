@@ -12,7 +12,7 @@ pub(crate) fn entry_expression(
     id: ValueId,
 ) -> Option<Expression> {
     let function = normalized.function();
-    let local = |id: ValueId, ty| Expression::named(ty, format!("%{}", module.spelling(function[id].name)));
+    let local = |id: ValueId, ty| Expression::named(ty, ["%", &module.spelling(function[id].name)].concat());
     if let Op::Global(global) = function[id].op {
         return Some(Expression::named("ptr".into(), format!("@{}", module.spelling(module.global(global).name))));
     }

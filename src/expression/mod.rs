@@ -6,7 +6,7 @@ mod formula;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::entry::entry_expression;
-use crate::ir::BinaryOp;
+use crate::ir::{BinaryOp, int_name};
 
 /// A computation on entry to a SCoP, in LLVM's wrapping arithmetic.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -92,7 +92,7 @@ impl Expression {
         let spare = 128u32.saturating_sub(bits);
         let number = number << spare >> spare;
         match i64::try_from(number) {
-            Ok(value) => Self { value: Some(value), ..Self::leaf(Operator::Const, format!("i{bits}")) },
+            Ok(value) => Self { value: Some(value), ..Self::leaf(Operator::Const, int_name(bits)) },
             Err(_) => {
                 let high = Self::constant(bits, number >> 62).with(Operator::Shl, Self::constant(bits, 62));
                 high.with(Operator::Add, Self::constant(bits, number & ((1 << 62) - 1)))
@@ -131,8 +131,8 @@ impl Expression {
         let integer = if self.is_pointer() { self.unary(Operator::PtrToInt, "i64".into()) } else { self };
         match integer.bits().cmp(&bits) {
             std::cmp::Ordering::Equal => integer,
-            std::cmp::Ordering::Less => integer.unary(extension, format!("i{bits}")),
-            std::cmp::Ordering::Greater => integer.unary(Operator::Trunc, format!("i{bits}")),
+            std::cmp::Ordering::Less => integer.unary(extension, int_name(bits)),
+            std::cmp::Ordering::Greater => integer.unary(Operator::Trunc, int_name(bits)),
         }
     }
 

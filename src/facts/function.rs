@@ -1,6 +1,6 @@
 //! All that the regions of one function share.
 
-use super::{Effect, FlowGraph, MustExecute, Opaque, Poison, Ranges, callee_name, effect, is_intrinsic};
+use super::{Effect, FlowGraph, MustExecute, Opaque, Ranges, callee_name, effect, is_intrinsic};
 use crate::cfg::{Cfg, LoopId, Regions};
 use crate::graph::Lists;
 use crate::ir::{BlockId, LoopHints, Op, ValueId};
@@ -20,9 +20,9 @@ pub(crate) struct FunctionFacts<'a> {
 }
 
 impl<'a> FunctionFacts<'a> {
-    /// `flow` describes the working copy, and `live` is its graph without error paths.
-    pub fn new(flow: FlowGraph<'a>, normalized: &'a Normalized<'a>, live: &'a Cfg) -> Self {
-        let FlowGraph { module, function, cfg, dominators, loops } = flow;
+    /// `ranges` are those of the working copy, and `live` is its graph without error paths.
+    pub fn new(ranges: &Ranges<'a>, normalized: &'a Normalized<'a>, live: &'a Cfg) -> Self {
+        let flow @ FlowGraph { module, function, cfg, dominators, loops } = ranges.flow();
         let instructions =
             cfg.reverse_postorder().iter().flat_map(|&block| function[block].instructions.iter().copied());
         let mut effects = vec![Effect::None; function.values.len()];
@@ -36,13 +36,12 @@ impl<'a> FunctionFacts<'a> {
         let assumes = Lists::build(function.blocks.len(), |block, list| {
             list.extend(function.blocks[block].instructions.iter().copied().filter(is_assume));
         });
-        let ranges = Ranges::new(flow, Poison::Wraps);
         Self {
             flow,
             normalized,
             regions: Regions::new(function, cfg, live, dominators, loops),
-            must_execute: MustExecute::new(&ranges),
-            ranges,
+            must_execute: MustExecute::new(ranges),
+            ranges: ranges.clone(),
             assumes,
             effects,
             users: Lists::group(function.values.len(), uses),

@@ -54,7 +54,7 @@ impl<N: Node> Digraph<N> {
     pub fn postorder(&self, roots: impl IntoIterator<Item = N>) -> Vec<N> {
         let mut order = Vec::with_capacity(self.len());
         let mut seen = FixedBitSet::with_capacity(self.len());
-        let mut stack = Vec::new();
+        let mut stack = Vec::with_capacity(self.len());
         for root in roots {
             if !seen.put(root.index()) {
                 stack.push((root, self.successors(root).iter()));

@@ -84,14 +84,15 @@ impl<N: Node> Search<N> {
         let len = graph.node_bound();
         let mut search =
             Self { nodes: Vec::with_capacity(len), number: vec![NONE; len], parent: Vec::with_capacity(len) };
-        let mut stack = vec![(root, 0)];
+        let mut stack = Vec::with_capacity(len);
+        stack.push((root, 0));
         while let Some((node, parent)) = stack.pop() {
             if search.number[node.index()] == NONE {
                 let number = search.nodes.len() as u32;
                 search.number[node.index()] = number;
                 search.nodes.push(node);
                 search.parent.push(parent);
-                stack.extend(graph.neighbors(node).map(|next| (next, number)));
+                graph.neighbors(node).for_each(|next| stack.push((next, number)));
             }
         }
         search

@@ -12,7 +12,7 @@ pub(crate) struct Lists<T> {
 impl<T: Copy> Lists<T> {
     /// Asks `fill` to append each key's list in turn.
     pub fn build(len: usize, mut fill: impl FnMut(usize, &mut Vec<T>)) -> Self {
-        let mut lists = Self { starts: Vec::with_capacity(len + 1), items: Vec::with_capacity(len) };
+        let mut lists = Self { starts: Vec::with_capacity(len + 1), items: Vec::with_capacity(2 * len) };
         lists.starts.push(0);
         for key in 0..len {
             fill(key, &mut lists.items);

@@ -64,6 +64,9 @@ pub(super) fn plain_name(text: &str, name: Name) -> Cow<'_, str> {
     match name {
         Name::None => "".into(),
         Name::Number(number) => number.to_string().into(),
+        Name::Text(span) if !text[span.start as usize..].starts_with('"') => {
+            text[span.start as usize..span.end as usize].into()
+        }
         Name::Text(span) => match unquoted(text.as_bytes(), span) {
             Cow::Borrowed(bytes) => String::from_utf8_lossy(bytes),
             Cow::Owned(bytes) => String::from_utf8_lossy(&bytes).into_owned().into(),

@@ -121,10 +121,15 @@ impl Type {
 /// A type as models name it: as LLVM does, but any pointer is `ptr` and an aggregate is its bytes.
 pub(crate) fn type_name(ty: Type) -> String {
     match ty {
-        Type::Scalar(Scalar::Int(bits)) => format!("i{bits}"),
+        Type::Scalar(Scalar::Int(bits)) => int_name(bits),
         Type::Scalar(Scalar::Pointer { .. }) => "ptr".into(),
         Type::Scalar(Scalar::Float(kind)) => kind.name().into(),
         Type::Vector { lanes, element } => format!("<{lanes} x {}>", type_name(Type::Scalar(element))),
         _ => format!("[{} x i8]", ty.store_size().unwrap_or(0)),
     }
+}
+
+/// Such as `i32`.
+pub(crate) fn int_name(bits: u32) -> String {
+    ["i", itoa::Buffer::new().format(bits)].concat()
 }

@@ -1,5 +1,7 @@
 //! Writes a typed model's sets and maps in isl's syntax.
 
+use std::mem::take;
+
 use crate::affine::{Conjunction, Linear, Printer, Set, Var};
 use crate::scop::{Footprint, Scop, StatementId, Variable};
 
@@ -7,11 +9,13 @@ pub(crate) struct Notation<'s> {
     scop: &'s Scop,
     /// The parameters of the string that is being written, by index.
     current: Vec<usize>,
+    /// The room that the last string's body was written in.
+    scratch: String,
 }
 
 impl<'s> Notation<'s> {
     pub fn new(scop: &'s Scop) -> Self {
-        Self { scop, current: Vec::new() }
+        Self { scop, current: Vec::new(), scratch: String::new() }
     }
 
     fn printer(&mut self) -> Printer<'_, impl FnMut(Var, &mut String)> {
@@ -28,30 +32,33 @@ impl<'s> Notation<'s> {
     }
 
     /// Puts braces around a set or a map, and the parameters that it uses before them.
-    fn finish(&mut self, body: &str) -> String {
+    fn finish(&mut self, mut body: String) -> String {
         let mut text = String::with_capacity(body.len() + 16 * self.current.len() + 4);
         for (at, index) in self.current.drain(..).enumerate() {
             text.extend([if at == 0 { "[" } else { ", " }, &self.scop.parameters[index].name]);
         }
-        text.extend([if text.is_empty() { "{ " } else { "] -> { " }, body, " }"]);
+        text.extend([if text.is_empty() { "{ " } else { "] -> { " }, body.trim_end(), " }"]);
+        body.clear();
+        self.scratch = body;
         text
     }
 
     /// Such as `S0[i, j]`.
     pub fn tuple(&self, id: StatementId) -> String {
         let counters: Vec<_> = self.scop[id].loops.iter().map(|&id| &*self.scop[id].name).collect();
-        format!("{}[{}]", self.scop[id].name, counters.join(", "))
+        [&self.scop[id].name, "[", &counters.join(", "), "]"].concat()
     }
 
     pub fn domain(&mut self, tuple: &str, points: &Set) -> String {
-        let mut body = format!("{tuple} : ");
+        let mut body = take(&mut self.scratch) + tuple + " : ";
         self.printer().set(&Conjunction::default(), points, &mut body);
-        self.finish(body.trim_end_matches(" : "))
+        body.truncate(body.trim_end_matches(" : ").len());
+        self.finish(body)
     }
 
     /// A map from `tuple` to elements, or with no tuple, a set of them.
     pub fn relation(&mut self, tuple: Option<&str>, array: &str, rank: usize, footprints: &[Footprint]) -> String {
-        let mut body = String::new();
+        let mut body = take(&mut self.scratch);
         let nothing = footprints.is_empty().then(|| Footprint {
             when: Conjunction::default().with(Linear::number(-1)),
             subscripts: vec![Linear::default(); rank],
@@ -66,7 +73,7 @@ impl<'s> Notation<'s> {
             body.push_str(if footprint.when.is_universe() { "]" } else { "] : " });
             self.printer().conjunction(&footprint.when, &mut body);
         }
-        self.finish(&body)
+        self.finish(body)
     }
 
     /// A statement's original time, with `rank` coordinates.
@@ -91,9 +98,9 @@ impl<'s> Notation<'s> {
 
     /// A set over all the parameters.
     pub fn parameter_set(&mut self, facts: &Conjunction, cases: &Set) -> String {
-        let mut body = String::from(": ");
+        let mut body = take(&mut self.scratch) + ": ";
         self.printer().set(facts, cases, &mut body);
         self.current = (0..self.scop.parameters.len()).collect();
-        self.finish(body.trim_end())
+        self.finish(body)
     }
 }

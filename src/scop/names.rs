@@ -46,7 +46,8 @@ impl Names {
 /// Any text as an identifier, or `fallback` if it has nothing to make one of.
 pub(super) fn identifier(text: &str, fallback: &str) -> String {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let mut name = words.collect::<Vec<_>>().join("_");
+    let mut name = String::with_capacity(text.len().min(MAX_LENGTH) + fallback.len());
+    words.for_each(|word| name.extend([if name.is_empty() { "" } else { "_" }, word]));
     name.truncate(MAX_LENGTH);
     if !name.starts_with(|c: char| c.is_ascii_alphabetic()) {
         name.insert_str(0, fallback);

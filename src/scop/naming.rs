@@ -154,6 +154,7 @@ impl<'c> Naming<'c> {
     /// Returns the names that are taken.
     pub fn finish(mut self, solver: &Solver, scop: &mut Scop) -> Names {
         let counters: FxHashMap<Var, u32> = scop.loops.iter().map(|it: &Loop| it.counter).zip(0..).collect();
+        scop.solver.reserve(solver.vars().len());
         for (var, unused) in solver.vars().zip(0..) {
             let kind = match (solver.kind(var), self.of_var.remove(&var)) {
                 (kind @ VarKind::Floor(..), _) => kind.clone(),

@@ -2,6 +2,8 @@
 //!
 //! These never cost exactness: an access that may cross a row is stated as the elements whose flat offsets it covers.
 
+use smallvec::SmallVec;
+
 use super::layout::{Cell, Extent, Layout, ratio};
 use super::{ArrayShape, Footprint};
 use crate::affine::{Formula, Interval, Linear, Monomial, Poly, Solver, VarKind, gcd};
@@ -148,26 +150,25 @@ impl DetectionContext<'_> {
         cell: &Cell,
         may_assume: bool,
     ) -> Option<Footprint> {
-        let mut footprint = Footprint { when: cell.when.clone(), subscripts: Vec::new() };
+        let mut footprint = Footprint { when: cell.when.clone(), subscripts: Vec::with_capacity(shape.strides.len()) };
         let length = match &cell.extent {
             Extent::Bytes(length) => length,
             Extent::Rows { dimension, count } => {
-                cell.indices[..*dimension]
-                    .iter()
-                    .try_for_each(|index| self.push_run(&mut footprint, index, &Poly::number(1)))?;
+                self.push_indices(&mut footprint, &cell.indices[..*dimension])?;
                 self.push_run(&mut footprint, &cell.indices[*dimension], count)?;
                 return self.anywhere_from(shape, footprint);
             }
         };
-        cell.indices.iter().try_for_each(|index| self.push_run(&mut footprint, index, &Poly::number(1)))?;
-        let strides: Vec<i128> = shape.strides[cell.indices.len()..].iter().filter_map(Poly::as_constant).collect();
+        self.push_indices(&mut footprint, &cell.indices)?;
+        let strides: SmallVec<[_; 4]> =
+            shape.strides[cell.indices.len()..].iter().filter_map(Poly::as_constant).collect();
         let Some((&element, rows)) = strides.split_last() else { return Some(footprint) };
         let subscripts = match rows {
             [] => Some(vec![cell.rest.divided(element)]),
             _ => self.within_rows(layout, cell, &strides, may_assume),
         };
         if let Some((last, outer)) = subscripts.as_deref().and_then(<[Poly]>::split_last) {
-            outer.iter().try_for_each(|index| self.push_run(&mut footprint, index, &Poly::number(1)))?;
+            self.push_indices(&mut footprint, outer)?;
             return self.push_run(&mut footprint, last, &length.divided(element)).map(|()| footprint);
         }
         let first = self.subscript(footprint.subscripts.len());
@@ -189,11 +190,18 @@ impl DetectionContext<'_> {
         ))
     }
 
+    /// Adds a dimension for each of some single subscripts.
+    fn push_indices(&mut self, footprint: &mut Footprint, indices: &[Poly]) -> Option<()> {
+        for index in indices {
+            footprint.subscripts.push(self.evolution.solver.linear(index)?);
+        }
+        Some(())
+    }
+
     /// Adds a dimension in which `count` elements from `first` on are touched.
     pub(super) fn push_run(&mut self, footprint: &mut Footprint, first: &Poly, count: &Poly) -> Option<()> {
         if count.as_constant() == Some(1) {
-            footprint.subscripts.push(self.evolution.solver.linear(first)?);
-            return Some(());
+            return self.push_indices(footprint, std::slice::from_ref(first));
         }
         let (subscript, solver) = (self.subscript(footprint.subscripts.len()), &mut self.evolution.solver);
         let beyond = &solver.poly(&subscript) - first;
@@ -263,7 +271,7 @@ fn split(offset: &Poly, strides: &[i128], rounds_up: bool, rounding: Rounding) -
 fn fits_rows(solver: &Solver, subscripts: &[Poly], strides: &[i128], length: &Poly) -> Formula {
     (1..strides.len()).fold(Formula::TRUE, |all, at| {
         let count = if at + 1 == strides.len() { length.divided(strides[at]) } else { Poly::number(1) };
-        let room = (-&(&subscripts[at] + &count)).plus(strides[at - 1] / strides[at]);
+        let room = (&subscripts[at] + &count).subtracted_from(strides[at - 1] / strides[at]);
         all.and(solver.at_least_zero(subscripts[at].clone())).and(solver.at_least_zero(room))
     })
 }

@@ -34,7 +34,7 @@ impl DetectionContext<'_> {
                 let falls =
                     !within.is_zero() && within.terms().iter().any(|term| term.1 < 0) && !outer[dimension].is_zero();
                 let is_negative =
-                    Formula::AtLeastZero(if within.constant() == 0 { -&*within } else { (-&*within).plus(-1) });
+                    Formula::AtLeastZero(if within.constant() == 0 { -&*within } else { within.subtracted_from(-1) });
                 if let Some(width) = width.filter(|_| falls)
                     && self.proves(&is_negative, domain, &cell.when)
                 {

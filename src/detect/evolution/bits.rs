@@ -25,7 +25,7 @@ impl ScalarEvolution<'_> {
         match op {
             BinaryOp::And => self.masked(term, number, id),
             BinaryOp::Xor if number == (1 << bits) - 1 => self.mapped(&term, id, |_, piece| {
-                Some(((-&piece.value).plus(-1), piece.exact.and(Exact::only(Sign::Signed))))
+                Some((piece.value.subtracted_from(-1), piece.exact.and(Exact::only(Sign::Signed))))
             }),
             BinaryOp::Or | BinaryOp::Xor => self.mapped(&term, id, |this, piece| {
                 let common = this.mask(&piece.value, number, bits)?.scaled(if op == BinaryOp::Or { 1 } else { 2 });

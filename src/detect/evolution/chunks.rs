@@ -23,7 +23,7 @@ impl ScalarEvolution<'_> {
         // It is negative in each full chunk.
         let excess = if rises { lead.clone() } else { -&lead };
         let (steps, rest) = excess.divided_by(&step);
-        let span = (-&rest).plus(-1);
+        let span = rest.subtracted_from(-1);
         if !self.counts_chunks(&span, &step) {
             return None;
         }

@@ -245,7 +245,8 @@ impl Conditions<'_, '_> {
             (self.evolution.read(a, bits, Sign::Signed, site), self.evolution.read(b, bits, Sign::Signed, site));
         self.by_cases(&a, &b, |solver, left, right| {
             let is_less = solver.at_least(right, &left.plus(1));
-            let [is_low, bound_is_high] = [left.clone(), (-right).plus(-1)].map(|poly| solver.at_least_zero(poly));
+            let [is_low, bound_is_high] =
+                [left.clone(), right.subtracted_from(-1)].map(|poly| solver.at_least_zero(poly));
             match bound_is_high {
                 Formula::FALSE => is_low.and(is_less),
                 _ => bound_is_high.clone().choose(is_low.clone().or(is_less.clone()), is_low.and(is_less)),

@@ -3,7 +3,7 @@
 use super::Role;
 use crate::affine::{Set, Solver, Var};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(in crate::detect) struct Distances {
     /// Each parameter that is a distance, with its kind and its two bases.
     all: Vec<(Var, Role, [Var; 2])>,

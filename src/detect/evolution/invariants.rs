@@ -1,5 +1,7 @@
 //! Values that stay fixed while the region runs, and so become parameters.
 
+use std::rc::Rc;
+
 use super::parameters::{Parameter, Role};
 use super::{Exact, ScalarEvolution, Sign, Term};
 use crate::affine::{Interval, Poly, Var};
@@ -80,27 +82,34 @@ impl ScalarEvolution<'_> {
             _ => entry_expression(module, self.scope.facts.normalized, self.scope.region.start, id)
                 .filter(|name| name.op != Operator::Load || self.scope.bits(id) <= 64)?,
         };
+        let expression = Rc::new(expression);
         self.parameters.note_name(&expression, id);
         let bounds =
             if self.parameters.find(&expression).is_some() { Interval::default() } else { self.scope.entry_range(id) };
         Some(self.parameter_term(expression, id, bounds))
     }
 
-    fn parameter_term(&mut self, expression: Expression, source: ValueId, bounds: Interval) -> Term {
+    fn parameter_term(&mut self, expression: Rc<Expression>, source: ValueId, bounds: Interval) -> Term {
         if expression.is_pointer() {
             let base = self.parameter(expression, source, Role::Address, Interval::signed(64));
             return Term { base: Some(base), ..Term::number(0) };
         }
         if self.scope.bits(source) == 1 {
-            let flag =
-                self.parameter(expression.resized(8, Operator::ZExt), source, Role::Integer, Interval::new(0, 1));
+            let byte = Rc::unwrap_or_clone(expression).resized(8, Operator::ZExt);
+            let flag = self.parameter(byte.into(), source, Role::Integer, Interval::new(0, 1));
             return Term::plain(Poly::var(flag), Exact::only(Sign::Unsigned));
         }
         let var = self.parameter(expression, source, Role::Integer, bounds);
         Term::plain(Poly::var(var), Exact { signed: true, unsigned: self.solver.bounds(var).is_at_least(0) })
     }
 
-    pub(super) fn parameter(&mut self, expression: Expression, source: ValueId, role: Role, bounds: Interval) -> Var {
+    pub(super) fn parameter(
+        &mut self,
+        expression: Rc<Expression>,
+        source: ValueId,
+        role: Role,
+        bounds: Interval,
+    ) -> Var {
         if let Some(var) = self.parameters.find(&expression) {
             return var;
         }
@@ -135,7 +144,7 @@ impl ScalarEvolution<'_> {
         let is_integer = self.scope.function[id].ty.int_bits().is_some();
         let earlier = self.scope.same_load_before(id).filter(|_| is_integer);
         let known = earlier.and_then(|earlier| self.named(earlier));
-        let term = known.unwrap_or_else(|| self.parameter_term(expression, id, Interval::signed(bits)));
+        let term = known.unwrap_or_else(|| self.parameter_term(expression.into(), id, Interval::signed(bits)));
         let mut term = term.requiring(&address.obligations);
         self.obligations.require_invariance(&mut term.obligations, id);
         Ok(term)
@@ -151,7 +160,7 @@ impl ScalarEvolution<'_> {
     pub(super) fn invariant_operation(&mut self, id: ValueId) -> Option<Term> {
         let mut obligations = Obligations::default();
         let expression = self.spelled_out(id, &mut obligations).filter(|it| it.size() <= MAX_EXPRESSION_SIZE)?;
-        Some(self.parameter_term(expression, id, Interval::signed(self.scope.bits(id))).requiring(&obligations))
+        Some(self.parameter_term(expression.into(), id, Interval::signed(self.scope.bits(id))).requiring(&obligations))
     }
 
     fn spelled_out(&mut self, id: ValueId, obligations: &mut Obligations) -> Option<Expression> {

@@ -62,7 +62,7 @@ impl ScalarEvolution<'_> {
         id: ValueId,
     ) -> Result<Term, Cause> {
         let arms: Vec<_> =
-            arms.iter().filter_map(|(when, term)| Some((when, *term, self.solver.meet(given, when)?))).collect();
+            arms.iter().filter_map(|(when, term)| Some((when, *term, self.solver.narrowed(given, when)?))).collect();
         let mut joined = Term { base: arms.iter().find_map(|arm| arm.1.base), ..Term::default() };
         for (when, term, within) in arms {
             let is_undefined =

@@ -89,7 +89,7 @@ impl Conditions<'_, '_> {
             _ => {
                 // floor((-r - 1) / s) is -floor(r / s) - 1, so a condition and its opposite share one parameter.
                 let is_opposite = rest.leading()?.1 < 0;
-                let dividend = if is_opposite { (-&rest).plus(-1) } else { rest };
+                let dividend = if is_opposite { rest.subtracted_from(-1) } else { rest };
                 let steps = Poly::var(self.evolution.quotient(dividend, step.clone()));
                 quotient = if is_opposite { (&quotient - &steps).plus(-1) } else { &quotient + &steps };
             }

@@ -11,6 +11,7 @@ use crate::cfg::{Edge, LoopId, Node};
 use crate::ir::{BlockId, ValueId};
 
 /// A table that remembers the order of its entries, and the block that each is about.
+#[derive(Clone)]
 pub(super) struct Table<K, V> {
     entries: FxHashMap<K, V>,
     trail: Vec<(K, Option<BlockId>)>,
@@ -23,6 +24,11 @@ impl<K, V> Default for Table<K, V> {
 }
 
 impl<K: Copy + Eq + std::hash::Hash, V: Clone> Table<K, V> {
+    pub fn reserve(&mut self, more: usize) {
+        self.entries.reserve(more);
+        self.trail.reserve(more);
+    }
+
     pub fn get(&self, key: K) -> Option<&V> {
         self.entries.get(&key)
     }
@@ -40,7 +46,7 @@ impl<K: Copy + Eq + std::hash::Hash, V: Clone> Table<K, V> {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Memo {
     pub terms: Table<ValueId, Rc<Term>>,
     pub truths: Table<ValueId, Truth>,

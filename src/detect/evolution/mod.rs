@@ -37,6 +37,7 @@ mod user_facts;
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use self::distances::Distances;
 use self::memo::Memo;
@@ -59,11 +60,15 @@ use crate::ir::{BlockId, Op, ValueId};
 const MAX_DEMAND_DEPTH: u32 = 120;
 const MAX_PIECES: usize = 16;
 const MAX_BITS: u32 = 120;
+const EXPECTED_VARS: usize = 14;
+/// A large region is often given up early, so room is made for only so many of its values.
+const MAX_EXPECTED_TERMS: usize = 200;
 
 /// Gives each integer and pointer of a region its [`Term`].
 ///
 /// Values, branch conditions and trip counts depend on each other, so [`Self::conditions`], [`Self::paths`] and
 /// [`Self::recurrences`] each borrow it in turn.
+#[derive(Clone)]
 pub(crate) struct ScalarEvolution<'a> {
     pub scope: Scope<'a>,
     pub solver: Solver,
@@ -82,7 +87,7 @@ pub(crate) struct ScalarEvolution<'a> {
 }
 
 /// Where the evaluation in progress stands.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Demand {
     depth: u32,
     /// How many of those values lie before the region.
@@ -98,7 +103,7 @@ impl<'a> ScalarEvolution<'a> {
     pub(super) fn new(scope: Scope<'a>, settings: &'a Settings, failed: FailedSpeculation, work: u64) -> Self {
         let function = scope.function;
         let instructions = scope.blocks().flat_map(|block| &function[block].instructions).map(|&id| &function[id]);
-        let stores = instructions.filter(|value| value.op == Op::Store);
+        let stores = instructions.clone().filter(|value| value.op == Op::Store);
         let mut evolution = Self {
             scope,
             solver: Solver::new(work),
@@ -114,6 +119,8 @@ impl<'a> ScalarEvolution<'a> {
             memo: Memo::default(),
             demand: Demand::default(),
         };
+        evolution.solver.reserve(EXPECTED_VARS);
+        evolution.memo.terms.reserve(instructions.count().min(MAX_EXPECTED_TERMS));
         evolution.learn_entry_facts();
         evolution.premises.may_assume = true;
         evolution
@@ -236,6 +243,9 @@ impl<'a> ScalarEvolution<'a> {
         if pieces.iter().any(|piece| piece.value.is_overflowed()) || pieces.len() > 4 * MAX_PIECES {
             return None;
         }
+        if matches!(&pieces[..], [only] if only.when.is_universe()) {
+            return Some(pieces);
+        }
         let is_uniform = pieces.iter().all(|piece| piece.value == pieces[0].value);
         let mut kept = Pieces::new();
         for mut piece in pieces {
@@ -255,7 +265,7 @@ impl<'a> ScalarEvolution<'a> {
     }
 
     /// Each pair of pieces that can apply together.
-    pub(super) fn pairs<'t>(&self, a: &'t Term, b: &'t Term) -> Vec<(Conjunction, &'t Piece, &'t Piece)> {
+    pub(super) fn pairs<'t>(&self, a: &'t Term, b: &'t Term) -> SmallVec<[(Conjunction, &'t Piece, &'t Piece); 1]> {
         let all = a.pieces.iter().flat_map(|left| b.pieces.iter().map(move |right| (left, right)));
         all.filter_map(|(left, right)| Some((self.solver.meet(&left.when, &right.when)?, left, right))).collect()
     }

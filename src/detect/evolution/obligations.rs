@@ -10,7 +10,7 @@ use crate::ir::ValueId;
 const MAX_GUARDED: usize = 12;
 
 /// All the obligations of one region, whether or not its model rests on them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(in crate::detect) struct ObligationTable(Vec<Obligation>);
 
 impl ObligationTable {

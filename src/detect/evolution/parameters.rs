@@ -1,6 +1,9 @@
 //! The parameters of a region, and the expression that gives each variable its value on entry.
 
+use std::rc::Rc;
+
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::affine::{Interval, Poly, Solver, Var, VarKind};
 use crate::expression::{Expression, Operator};
@@ -17,22 +20,22 @@ pub(crate) enum Role {
     ExactDistance,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Parameter {
-    pub expression: Expression,
+    pub expression: Rc<Expression>,
     /// The value that it is named after.
     pub source: ValueId,
     pub role: Role,
 }
 
 /// Equal expressions share a parameter.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Parameters {
     /// By variable.
     list: Vec<Option<Parameter>>,
-    by_expression: FxHashMap<Expression, Var>,
+    by_expression: FxHashMap<Rc<Expression>, Var>,
     /// The value behind each expression that only names one.
-    named: FxHashMap<Expression, ValueId>,
+    named: FxHashMap<Rc<Expression>, ValueId>,
 }
 
 impl Parameters {
@@ -48,7 +51,7 @@ impl Parameters {
         var
     }
 
-    pub(super) fn note_name(&mut self, name: &Expression, value: ValueId) {
+    pub(super) fn note_name(&mut self, name: &Rc<Expression>, value: ValueId) {
         self.named.entry(name.clone()).or_insert(value);
     }
 
@@ -67,7 +70,7 @@ impl Parameters {
 
     /// An invariant polynomial, modulo `2^bits`.
     pub fn expression(&self, solver: &Solver, poly: &Poly, bits: u32) -> Expression {
-        let mut terms: Vec<_> = poly.terms().iter().collect();
+        let mut terms: SmallVec<[_; 8]> = poly.terms().iter().collect();
         terms.sort_by_key(|(monomial, coefficient)| (monomial.degree() == 0, *coefficient < 0));
         let product = |factors: &[Var], coefficient: i128| {
             let factors = factors.iter().map(|&var| self.var_expression(solver, var).resized(bits, Operator::SExt));
@@ -107,7 +110,7 @@ impl Parameters {
                 let greatest = lists.iter().filter_map(least).reduce(|a, b| a.with(Operator::SMax, b));
                 greatest.unwrap_or_else(|| Expression::constant(bits, 0))
             }
-            _ => self.get(var).expect("only invariant variables have expressions").expression.clone(),
+            _ => Expression::clone(&self.get(var).expect("only invariant variables have expressions").expression),
         }
     }
 

@@ -7,7 +7,7 @@ use super::{Exact, Piece, Pieces, ScalarEvolution, Sign, Term, Truth};
 use crate::affine::{Formula, Interval, Poly, Var};
 use crate::detect::obligation::Purpose;
 use crate::detect::{Cause, Flaw};
-use crate::expression::Operator;
+use crate::expression::{Expression, Operator};
 use crate::facts::Effect;
 use crate::ir::{Attributes, Flags, Function, Gep, Op, Predicate, Value, ValueId};
 
@@ -99,8 +99,9 @@ impl ScalarEvolution<'_> {
         }
         let (bits, bounds) =
             if role == Role::Distance { (64, Interval::signed(64)) } else { (128, Interval::signed(65)) };
-        let [end, start] = [first, second].map(|base| base.expression.clone().resized(bits, Operator::ZExt));
-        let distance = self.parameter(end.with(Operator::Sub, start), first.source, role, bounds);
+        let [end, start] =
+            [first, second].map(|base| Expression::clone(&base.expression).resized(bits, Operator::ZExt));
+        let distance = self.parameter(end.with(Operator::Sub, start).into(), first.source, role, bounds);
         self.distances.add(distance, role, [a, b]);
         Poly::var(distance)
     }
@@ -179,7 +180,8 @@ impl ScalarEvolution<'_> {
         let Some(base) = pointer.base.map(Poly::var) else { return term };
         let half = (1 << (bits - 1)) - 1;
         for piece in pointer.pieces.iter().filter(|piece| !piece.exact.signed) {
-            let bounds = [base.clone(), (-&base).plus(half), &base + &piece.value, (-&piece.value).plus(half)];
+            let bounds =
+                [base.clone(), base.subtracted_from(half), &base + &piece.value, piece.value.subtracted_from(half)];
             let fits = bounds.into_iter().fold(Formula::TRUE, |all, bound| all.and(self.solver.at_least_zero(bound)));
             let formula = (!&self.solver.within(&piece.when)).or(fits);
             self.obligations.require(&mut term.obligations, formula, Purpose::NoWrap.at(site));

@@ -4,6 +4,7 @@ use super::user_facts::UserFacts;
 use crate::affine::{Assumptions, Conjunction, Linear, NamedConstraint, Solver};
 use crate::detect::obligation::Reason;
 
+#[derive(Clone)]
 pub(crate) struct Premises<'a> {
     /// Facts that hold in every run.
     pub context: Conjunction,

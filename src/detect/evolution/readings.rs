@@ -55,7 +55,7 @@ impl ScalarEvolution<'_> {
             let expression = self.parameters.expression(&self.solver, value, bits);
             let expression = expression.resized((2 * bits).next_power_of_two().max(WIDE_BITS), extension);
             let source = value.as_var().and_then(|var| self.parameters.get(var)).map_or(site, |it| it.source);
-            return Poly::var(self.parameter(expression, source, Role::Integer, limits));
+            return Poly::var(self.parameter(expression.into(), source, Role::Integer, limits));
         }
         if wraps || bits < 8 {
             return match self.solver.modulo(&value.plus(-min), modulus) {
@@ -68,7 +68,7 @@ impl ScalarEvolution<'_> {
         let value = if sign == Sign::Unsigned && is_high { value.plus(modulus) } else { value.clone() };
         let formula = match (sign, is_high) {
             (Sign::Unsigned, false) if piece.exact.signed => self.solver.at_least_zero(value.clone()),
-            (Sign::Signed, _) if piece.exact.unsigned => self.solver.at_least_zero((-&value).plus(max)),
+            (Sign::Signed, _) if piece.exact.unsigned => self.solver.at_least_zero(value.subtracted_from(max)),
             _ => self.solver.between(min, &value, max),
         };
         let formula = (!&self.solver.within(&piece.when)).or(formula);

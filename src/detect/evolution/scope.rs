@@ -23,7 +23,7 @@ impl<'a> Scope<'a> {
     }
 
     /// The blocks that lie wholly in the region.
-    pub fn blocks(self) -> impl Iterator<Item = BlockId> + 'a {
+    pub fn blocks(self) -> impl Iterator<Item = BlockId> + Clone + 'a {
         let all = self.region.nodes.iter().flat_map(move |node| self.facts.regions.blocks(node));
         all.copied().filter(move |&block| self.region.contains(block))
     }

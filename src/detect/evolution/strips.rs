@@ -74,7 +74,7 @@ impl Conditions<'_, '_> {
         let column = rest.filter(|monomial, _| solver.varies(monomial));
         (solver.is_invariant(&length) && self.evolution.is_column(&column)).then_some(())?;
         if length.leading()?.1 < 0 {
-            return Some(!&self.in_strips(&(-poly).plus(-1), obligations, site)?);
+            return Some(!&self.in_strips(&poly.subtracted_from(-1), obligations, site)?);
         }
         let bound = &column - &rest;
         let (whole_rows, excess) = bound.divided_by(&length);

@@ -7,7 +7,7 @@ use crate::affine::{Interval, Poly, Solver, Var, VarKind};
 use crate::detect::Cause;
 use crate::ir::ValueId;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Unknowns {
     /// By variable.
     causes: Vec<Option<Cause>>,

@@ -12,7 +12,7 @@ use crate::ir::ValueId;
 const MAX_BEARERS: usize = 4;
 
 /// The user's facts, and the parameters that their names stand for so far.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct UserFacts<'a> {
     facts: &'a [NamedConstraint],
     bearers: Vec<(&'a str, Var)>,

@@ -3,7 +3,7 @@
 //! It takes a violated constraint, moves each input in turn just far enough to satisfy that, and keeps the move that
 //! violates least. A clause that stays violated gains weight, which leads the search out of a local minimum.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
@@ -191,12 +191,8 @@ impl<'s> Search<'s> {
             if setbacks == MAX_SETBACKS {
                 break;
             }
-            // Only the clauses that depend on the inputs which `moved` are evaluated again.
-            let cost = |point: &Point, moved: u128| -> usize {
-                let count = |at: usize| if supports[at] & moved == 0 { counts[at] } else { faults(clauses[at], point) };
-                (0..clauses.len()).map(|at| weights[at] * count(at)).sum()
-            };
-            let before = cost(&state.point, 0);
+            let tally = Tally { clauses, supports: &supports, weights: &weights, counts: &counts, obstacle: 0.into() };
+            let before = tally.cost();
             let mut best: Option<((usize, bool, u128), usize, i128)> = None;
             for constraint in nearest_faults(clauses[chosen], &state.point) {
                 let support = self.support(constraint);
@@ -206,11 +202,13 @@ impl<'s> Search<'s> {
                 for input in (0..self.inputs.len()).filter(moves) {
                     let old = self.get(&state, input);
                     if let Some(new) = self
-                        .scan(&mut state, input, constraint, |point| cost(point, bit(input)) < before)
+                        .scan(&mut state, input, constraint, |point| tally.cost_below(before, point, input).is_some())
                         .or_else(|| self.leap(&mut state, input, old, constraint))
+                        && let Some(cost) =
+                            tally.cost_below(best.map_or(usize::MAX, |it| it.0.0 + 1), &state.point, input)
                     {
                         // Of equal moves, one that makes a size larger keeps the loops going round.
-                        let rank = (cost(&state.point, bit(input)), new < old, new.abs_diff(old));
+                        let rank = (cost, new < old, new.abs_diff(old));
                         best = best.into_iter().chain([(rank, input, new)]).min();
                     }
                     self.set(&mut state, input, old);
@@ -281,6 +279,36 @@ impl<'s> Search<'s> {
         }
         self.set(state, input, found?);
         Some(self.get(state, input))
+    }
+}
+
+/// The faults of each clause before a move.
+struct Tally<'t> {
+    clauses: &'t [Clause<'t>],
+    supports: &'t [u128],
+    weights: &'t [usize],
+    counts: &'t [usize],
+    /// The clause that ruled out the last move. It is likely to rule out the next too, and so comes first.
+    obstacle: Cell<usize>,
+}
+
+impl Tally<'_> {
+    fn cost(&self) -> usize {
+        self.weights.iter().zip(self.counts).map(|(weight, count)| weight * count).sum()
+    }
+
+    /// The cost at a point where one input has moved, unless it reaches a limit.
+    fn cost_below(&self, limit: usize, point: &Point, moved: usize) -> Option<usize> {
+        let (first, mut cost) = (self.obstacle.get(), 0);
+        for at in (first..self.clauses.len()).chain(0..first) {
+            let is_unchanged = self.supports[at] & bit(moved) == 0;
+            cost += self.weights[at] * if is_unchanged { self.counts[at] } else { faults(self.clauses[at], point) };
+            if cost >= limit {
+                self.obstacle.set(at);
+                return None;
+            }
+        }
+        Some(cost)
     }
 }
 

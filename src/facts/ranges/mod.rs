@@ -56,6 +56,11 @@ impl<'a> Ranges<'a> {
         Self { flow, poison, solution: Arc::default() }
     }
 
+    /// Sets up the equations ahead of the first query.
+    pub fn prepare(&self) {
+        self.solution();
+    }
+
     /// The signed bounds of `value` at the end of `block`, or `None` if it never has a value there.
     ///
     /// A pointer, or an integer of more than 64 bits, gets the bounds of its type; any other type those of an `i128`.

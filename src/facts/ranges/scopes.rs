@@ -7,6 +7,7 @@ use std::iter;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::equation::Term;
 use crate::graph::NONE;
@@ -17,7 +18,7 @@ use crate::ir::{BlockId, Function, ValueId};
 pub(super) struct Scopes {
     definition: Vec<Term>,
     /// For each value that is ever narrowed, the times at which its term changes.
-    history: FxHashMap<ValueId, Vec<(u32, Term)>>,
+    history: FxHashMap<ValueId, SmallVec<[(u32, Term); 4]>>,
     /// A tree of stacks that share their older parts.
     facts: Vec<Fact>,
     ends: Vec<Option<BlockEnd>>,
@@ -66,7 +67,7 @@ impl Scopes {
 
     pub fn at_end(&self, value: ValueId, block: BlockId) -> Option<Term> {
         let time = self.ends[block.index()]?.time;
-        let changes = self.history.get(&value).map_or(&[][..], Vec::as_slice);
+        let changes = self.history.get(&value).map_or(&[][..], SmallVec::as_slice);
         let past = &changes[..changes.partition_point(|&(since, _)| since <= time)];
         past.last().map(|&(_, term)| term).or_else(|| self.definition(value))
     }
@@ -98,8 +99,8 @@ impl Scopes {
     pub fn new(function: &Function) -> Self {
         Self {
             definition: vec![NONE; function.values.len()],
-            history: FxHashMap::default(),
-            facts: Vec::new(),
+            history: FxHashMap::with_capacity_and_hasher(function.blocks.len(), Default::default()),
+            facts: Vec::with_capacity(4 * function.blocks.len()),
             ends: vec![None; function.blocks.len()],
             edges: FxHashMap::with_capacity_and_hasher(function.blocks.len() * 3 / 2, Default::default()),
             current: vec![NONE; function.values.len()],

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::iter;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use super::Poison;
 use super::equation::{ALWAYS, Equation, Rule, Term};
@@ -23,11 +23,7 @@ const SOLVED: u32 = u32::MAX;
 
 /// The ranges of terms, each found when it is first needed. None depends on the order of the questions.
 #[derive(Debug)]
-pub(super) struct Solution {
-    /// Without poison, and when arithmetic wraps in place of making it.
-    found: Vec<OnceLock<[Interval; 2]>>,
-    solver: Mutex<Solver>,
-}
+pub(super) struct Solution(Mutex<Solver>);
 
 impl Solution {
     pub fn new(equations: Vec<Equation>) -> Self {
@@ -44,12 +40,13 @@ impl Solution {
             changes: vec![0; count],
             earliest,
         };
-        Self { found: vec![OnceLock::new(); count], solver: solver.into() }
+        Self(solver.into())
     }
 
     pub fn range(&self, term: Term, poison: Poison) -> Interval {
-        let solve = || self.solver.lock().unwrap_or_else(PoisonError::into_inner).solve(term);
-        self.found[term as usize].get_or_init(solve)[usize::from(poison == Poison::Wraps)]
+        let mut solver = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        solver.solve(term);
+        (if poison == Poison::Wraps { &solver.wrapping } else { &solver.ranges })[term as usize]
     }
 }
 
@@ -78,6 +75,7 @@ fn descend(equations: &[Equation], ranges: &mut [Interval], terms: impl Iterator
 struct Solver {
     equations: Vec<Equation>,
     thresholds: Thresholds,
+    /// Without poison, and when arithmetic wraps in place of making it.
     ranges: Vec<Interval>,
     wrapping: Vec<Interval>,
     changes: Vec<u8>,
@@ -88,7 +86,7 @@ struct Solver {
 impl Solver {
     /// Solves the components that a term depends on, as far as they are new. Tarjan's search finds each after those of
     /// its inputs, and sees no others.
-    fn solve(&mut self, root: Term) -> [Interval; 2] {
+    fn solve(&mut self, root: Term) {
         let (mut open, mut path, mut next) = (Vec::new(), Vec::new(), Some(root));
         loop {
             if let Some(term) = next.filter(|&term| self.earliest[term as usize] == UNSEEN) {
@@ -110,7 +108,6 @@ impl Solver {
                 }
             }
         }
-        [self.ranges[root as usize], self.wrapping[root as usize]]
     }
 
     /// Solves one component, whose inputs have been.
@@ -139,22 +136,23 @@ impl Solver {
 
     /// Grows the ranges of `members` until they satisfy their equations, in sweeps that skip what has not changed.
     fn ascend(&mut self, members: &[Term]) {
+        // No search needs these places any more, so they can say where each member stands among the others.
+        members.iter().zip(0..).for_each(|(&term, place)| self.earliest[term as usize] = place);
         let mut uses = Vec::with_capacity(2 * members.len());
         for (user, &term) in members.iter().enumerate() {
-            let inputs = self.equations[term as usize].inputs.into_iter();
-            let own = inputs.filter(|&input| self.earliest[input as usize] != SOLVED);
-            uses.extend(own.filter_map(|input| Some((members.binary_search(&input).ok()?, user))));
+            let places = self.equations[term as usize].inputs.map(|input| self.earliest[input as usize]);
+            uses.extend(places.into_iter().filter(|&place| place != SOLVED).map(|place| (place as usize, user)));
         }
         let (users, mut queued) = (Lists::group(members.len(), uses.iter().copied()), vec![true; members.len()]);
-        let mut queue: BinaryHeap<_> = (0..members.len()).map(|at| Reverse((0u32, at))).collect();
-        while let Some(Reverse((sweep, at))) = queue.pop() {
+        let (mut first_sweep, mut later) = ((0..members.len()).map(|at| (0u32, at)), BinaryHeap::new());
+        while let Some((sweep, at)) = first_sweep.next().or_else(|| later.pop().map(|Reverse(next)| next)) {
             queued[at] = false;
             let (term, range) = (members[at] as usize, self.grown(members[at]));
             if std::mem::replace(&mut self.ranges[term], range) != range {
                 self.changes[term] += 1;
                 for &user in &users[at] {
                     if !std::mem::replace(&mut queued[user], true) {
-                        queue.push(Reverse((sweep + u32::from(user <= at), user)));
+                        later.push(Reverse((sweep + u32::from(user <= at), user)));
                     }
                 }
             }

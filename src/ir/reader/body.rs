@@ -198,7 +198,8 @@ impl<'m> BodyReader<'m> {
     fn block(&mut self, instructions: &mut Vec<ValueId>) -> Parsed<()> {
         let start = self.cursor;
         self.record(|recorder, _| recorder.text.blocks.push(start.offset as u32));
-        let label = self.cursor.bare_name().ok().filter(|_| self.cursor.eat(b':'));
+        let label = (start.peek() != b'%').then(|| self.cursor.bare_name().ok()).flatten();
+        let label = label.filter(|_| self.cursor.eat(b':'));
         if label.is_none() {
             self.cursor = start;
         }

@@ -226,7 +226,7 @@ impl Resolver<'_, '_> {
                 .evolution
                 .parameters
                 .get(var)
-                .is_some_and(|it| it.expression == self.scop.parameters[*index].value)
+                .is_some_and(|it| *it.expression == self.scop.parameters[*index].value)
         };
         let listed = self.scop.parameters.iter().position(|parameter| parameter.var == var).filter(is_same);
         Some(Expr::Symbol(listed.map_or_else(|| Symbol::Input(self.input(var, true)), Symbol::Parameter)))

@@ -24,7 +24,7 @@ pub(super) fn equations(flow: FlowGraph<'_>) -> (Vec<Equation>, Scopes) {
     let FlowGraph { function, cfg, dominators, .. } = flow;
     let mut builder = Builder {
         flow,
-        equations: Vec::with_capacity(function.values.len()),
+        equations: Vec::with_capacity(function.values.len() + 10 * function.blocks.len()),
         scopes: Scopes::new(function),
         declared: function.declared_ranges.iter().map(|&(value, low, high)| (value, (low, high))).collect(),
         constants: FxHashMap::default(),
