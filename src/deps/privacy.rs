@@ -34,7 +34,7 @@ impl<'a> Solver<'a> {
         {
             return None;
         }
-        if self.scop.idioms.lagging.contains(&(id, all[0].access.array)) {
+        if all[0].array.lags_in.contains(&self.scop[id].header) {
             return None;
         }
         let mut is_first = false;

@@ -85,6 +85,7 @@ impl<'a> Importer<'a> {
             rows: None,
             strides: array.rows.as_ref().map_or(&array.strides, |rows| &rows.strides).clone(),
             escapes: array.escapes,
+            lags_in: array.lags_in.clone(),
             is_temporary: array.temporary,
         }));
         let arrays = info.arrays.iter().enumerate().map(|(index, array)| (&*array.name, ArrayId(index))).collect();

@@ -167,6 +167,7 @@ impl Publisher<'_> {
                     .map(|it| Rows { pointers: self.scop[it].name.clone(), strides: array.strides.clone() }),
                 sizes: sizes.map(|size| Some(self.notation.formula(size.as_ref()?))).collect(),
                 escapes: array.escapes,
+                lags_in: array.lags_in.clone(),
                 temporary: array.is_temporary,
             }
         });

@@ -159,6 +159,10 @@ pub struct Array {
     /// Whether code after the SCoP uses this SSA value.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub escapes: bool,
+    /// The headers of the loops that this SSA value leaves one iteration behind, as `previous` does after
+    /// `previous = last; last = a[i];`. The source passes it between iterations, though no access shows that.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lags_in: Vec<String>,
     /// Whether it lies on the stack, and no code outside the SCoP reads it afterwards.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub temporary: bool,

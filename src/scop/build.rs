@@ -8,6 +8,7 @@ use super::code::{Draft, SkippedLoad, Sources, Unresolved};
 use super::dimensions::{Dimensions, Shifts};
 use super::effects::{RawAccess, Target, touches};
 use super::idioms::{self, Selection};
+use super::lagging::lags;
 use super::names::{block_name, identifier, is_member, stem};
 use super::naming::Naming;
 use super::scalars::Scalars;
@@ -130,6 +131,7 @@ impl<'c> Builder<'c> {
             rows: shape.pointers.map(ArrayId),
             strides: shape.strides.iter().map(|stride| parameters.expression(solver, stride, 64)).collect(),
             escapes: false,
+            lags_in: Vec::new(),
             is_temporary: shape.pointers.is_none() && self.base(index).is_some_and(|it| is_temporary(self.context, it)),
         };
         self.scop.arrays.push(array);
@@ -146,10 +148,12 @@ impl<'c> Builder<'c> {
         idioms::find(self.context, self.scalars, &mut self.scop, (&self.provenance.instructions, &self.values));
         let bases: Vec<_> = (0..self.context.arrays.len()).map(|index| self.base(index)).collect();
         let scalar_of = |value| self.scalar_arrays.get(&self.scalars.of(value)?).copied();
-        for (&id, &own) in &self.loops {
-            let phis = self.facts.flow.function.phis(self.facts.flow.loops.header(id));
-            let lagging = phis.filter_map(|phi| scalar_of(phi).filter(|_| idioms::lags(self.facts, phi, phi)));
-            self.scop.idioms.lagging.extend(lagging.map(|array| (own, array)));
+        for id in self.context.affine_loops.iter().filter(|id| self.loops.contains_key(id)) {
+            let header = self.facts.flow.loops.header(*id);
+            let lagging = |phi| scalar_of(phi).filter(|_| lags(self.facts, phi, phi));
+            for array in self.facts.flow.function.phis(header).filter_map(lagging) {
+                self.scop[array].lags_in.push(block_name(self.facts, header));
+            }
         }
         let origins = Origins {
             loops: &self.loops,
@@ -176,6 +180,7 @@ impl<'c> Builder<'c> {
                 rows: None,
                 strides: Vec::new(),
                 escapes: self.scalars.escapes(scalar),
+                lags_in: Vec::new(),
                 is_temporary: false,
             });
             ArrayId(self.scop.arrays.len() - 1)

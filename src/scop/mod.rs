@@ -9,6 +9,7 @@ mod dimensions;
 mod effects;
 mod guards;
 mod idioms;
+mod lagging;
 mod names;
 mod naming;
 mod objects;
@@ -98,6 +99,8 @@ pub(crate) struct Array {
     pub strides: Vec<Expression>,
     /// Whether code after the SCoP uses this SSA value.
     pub escapes: bool,
+    /// The headers of the loops that this SSA value leaves [one step behind](lagging).
+    pub lags_in: Vec<String>,
     /// Whether it is memory that no code outside the SCoP reads afterwards.
     pub is_temporary: bool,
 }

@@ -78,6 +78,7 @@ class Array:
     strides: tuple[Expression, ...]
     rows: Rows | None = None
     escapes: bool = False
+    lags_in: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,14 +3,12 @@
 
 mod copies;
 mod indirection;
-mod lagging;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::indirection::Indirection;
-pub(super) use self::lagging::lags;
 use super::scalars::Scalars;
-use super::{AccessId, ArrayId, LoopId, Reduction, Scop, StatementId};
+use super::{AccessId, ArrayId, Reduction, Scop, StatementId};
 use crate::detect::DetectionContext;
 use crate::ir::{Flags, ValueId};
 
@@ -23,8 +21,6 @@ pub(crate) struct Idioms {
     /// Each write that copies between memory and a scalar, with the read that its statement has no other use for.
     pub copies: FxHashMap<AccessId, AccessId>,
     pub selections: Vec<Selection>,
-    /// The scalars that leave a loop [one step behind](lagging), with that loop.
-    pub lagging: Vec<(LoopId, ArrayId)>,
 }
 
 /// A minimum or a maximum in a scalar, with other scalars that are set just when it is, such as its position.

@@ -15,7 +15,7 @@ use self::influence::Influence;
 use self::selections::ScalarSelection;
 use super::Reduction;
 use super::effects::{RawAccess, Target};
-use super::idioms::lags;
+use super::lagging::lags;
 use super::scalars::Scalars;
 use crate::affine::Var;
 use crate::detect::{DetectionContext, MemoryAccess};

@@ -2,7 +2,7 @@
 
 use scopkit::model::AccessKind::{Read, Write};
 use scopkit::model::Parallelism::{self, Reduction, Sequential};
-use scopkit::{Module, Options, Verdict, VerifyOptions};
+use scopkit::{FunctionReport, Module, Options, Verdict, VerifyOptions};
 
 use super::sets::{assert_access, assert_allows};
 use super::{compile, inexact, scalars, whole};
@@ -105,5 +105,10 @@ fn a_loop_that_leaves_an_earlier_running_value_is_no_reduction() {
 
 #[test]
 fn a_loop_that_leaves_its_last_but_one_value_is_not_parallel() {
-    assert_eq!(parallelism(&fixture("last_but_one")), [Sequential]);
+    let module = fixture("last_but_one");
+    assert_eq!(parallelism(&module), [Sequential]);
+    let saved = serde_json::to_string(&scopkit::analyze(&module, &Options::default())[0]).unwrap();
+    let mut function: FunctionReport = serde_json::from_str(&saved).unwrap();
+    function.compute_dependences(&Options::default());
+    assert_eq!(function.loops[0].parallelism, Some(Sequential));
 }

@@ -8,7 +8,7 @@ use crate::ir::{Op, ValueId};
 
 /// Whether `phi` heads a loop after which a value from inside it is used, although the loop had gone on to compute the
 /// phi's next value.
-pub(in crate::scop) fn lags(facts: &FunctionFacts, phi: ValueId, value: ValueId) -> bool {
+pub(super) fn lags(facts: &FunctionFacts, phi: ValueId, value: ValueId) -> bool {
     let FlowGraph { function, loops, dominators, .. } = facts.flow;
     let is_phi = |id: ValueId| matches!(function[id].op, Op::Phi(_));
     let Some(id) = function[phi].block.filter(|_| is_phi(phi)).and_then(|block| loops.headed_by(block)) else {
