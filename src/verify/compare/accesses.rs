@@ -1,14 +1,9 @@
-//! Matches each access of a trace with an access of the model.
+//! Matches the accesses of a trace with those of the model: the exact ones in their order, and then the others.
 
-use std::ops::Range;
-
-use rustc_hash::FxHashMap;
-
+use super::deferred::Deferred;
 use super::instances::{Instance, Schedule};
-use super::iterations::{Iteration, Iterations};
+use super::iterations::Iterations;
 use super::{Comparison, Fault, verb};
-use crate::ir::BlockId;
-use crate::model::AccessKind;
 use crate::verify::layout::Layout;
 use crate::verify::machine::{Event, Taint, Touch};
 use crate::verify::sets::{Point, Relation, TooHard};
@@ -16,10 +11,6 @@ use crate::verify::subject::Access;
 
 /// Of a longer run of elements, only this many and the two ends are checked.
 const LISTED_ELEMENTS: usize = 64;
-/// The same for an inexact access, each of whose elements takes a search.
-const SEARCHED_ELEMENTS: usize = 8;
-/// The most instances that are tried for an access whose own instance is not known.
-const WIDEST_WINDOW: usize = 256;
 
 /// An access of the trace, and what the model makes of it.
 pub(super) struct Match<'a> {
@@ -48,21 +39,6 @@ struct Expected<'a> {
     layout: &'a Layout,
     /// One more than are listed, if there are more.
     elements: Vec<Point>,
-}
-
-/// An event whose instance can only be told once all exact accesses are matched.
-enum Deferred<'a> {
-    /// The window holds the instances from the last exact access to the next.
-    Touch {
-        touch: &'a Touch,
-        iteration: Iteration,
-        window: Range<usize>,
-    },
-    Decision {
-        block: BlockId,
-        iteration: Iteration,
-        taint: Taint,
-    },
 }
 
 impl<'a> Comparison<'a> {
@@ -120,7 +96,7 @@ impl<'a> Comparison<'a> {
             }
             self.check_instances_happen(schedule, &iterations)?;
         }
-        self.match_deferred(deferred, schedule, &mut iterations, &mut matches)?;
+        self.match_deferred(deferred, schedule, iterations, &mut matches)?;
         let furthest = matches.iter().filter_map(|found| found.instance).max().map_or(1, |last| last + 1);
         let is_over = self.ended || expected.is_none() && !schedule.is_whole;
         Ok(Matching { matches, instances: if is_over { instances.len() } else { furthest.min(instances.len()) } })
@@ -208,165 +184,14 @@ impl<'a> Comparison<'a> {
             None => Err(Fault::Differs("the model has more instances than the run has iterations".into())),
         }
     }
-
-    fn may_be_invariant(&self, touch: &Touch) -> bool {
-        touch.kind == AccessKind::Read && self.subject.invariants.iter().any(|load| load.line == touch.line)
-    }
-
-    fn match_deferred(
-        &self,
-        deferred: Vec<Deferred<'a>>,
-        schedule: &Schedule,
-        iterations: &mut Iterations,
-        matches: &mut Vec<Match<'a>>,
-    ) -> Result<(), Fault> {
-        let mut own_instances = FxHashMap::default();
-        let mut decisions = FxHashMap::default();
-        // The iterations as the accesses that are only assumed to stay within their rows tell them.
-        let mut assumed = None;
-        for event in deferred {
-            let (touch, iteration, window) = match event {
-                Deferred::Touch { touch, iteration, window } => (touch, iteration, window),
-                Deferred::Decision { block, iteration, taint } => {
-                    decisions.insert(block, (iteration, taint));
-                    continue;
-                }
-            };
-            if let Some(found) = self.match_invariant(touch) {
-                matches.push(found);
-                continue;
-            }
-            if own_instances.is_empty() {
-                let keys = schedule.instances.iter().map(|instance| (instance.statement, self.coordinates(instance)));
-                own_instances.extend(keys.zip(0..));
-            }
-            let (mut fits, mut undecided, mut own_name) = (Vec::new(), false, None);
-            // "Any element" of each array that a pointer chooses between covers every address, so the nearest comes first.
-            let mut sites: Vec<_> = self.sites(touch).filter(|(_, access, _)| !access.model.exact).collect();
-            sites.sort_by_key(|(_, _, layout)| layout.offset(touch.address).unsigned_abs());
-            // Far from all their bases, as behind the second of two joined pointers, it may belong to any of them.
-            let is_stray = sites.first().is_some_and(|(_, nearest, layout)| {
-                layout.distance(touch.address) > 0 && sites.iter().any(|(_, other, _)| other.array != nearest.array)
-            });
-            for (index, access, layout) in sites {
-                let statement = &self.subject.statements[index];
-                let coordinates = statement.counted_loops().and_then(|loops| iterations.coordinates(iteration, loops));
-                let candidates = match coordinates.map(|own| own_instances.get(&(index, &own[..])).copied()) {
-                    Some(Some(own)) if window.contains(&own) => {
-                        own_name = Some(own);
-                        own..own + 1
-                    }
-                    Some(_) => 0..0,
-                    None => window.start..window.end.min(window.start + WIDEST_WINDOW),
-                };
-                let is_last_resort = candidates.is_empty() || candidates.len() > 1 || own_name.is_none();
-                undecided |= is_last_resort && !schedule.is_whole && window.end == schedule.instances.len();
-                undecided |= candidates.len() == WIDEST_WINDOW;
-                for at in candidates.filter(|&at| schedule.instances[at].statement == index) {
-                    if fits.len() < 2
-                        && let Some(elements) =
-                            cover(&access.relation, &schedule.instances[at].variables, layout, touch)
-                    {
-                        let around = |iteration| iterations.ancestor(iteration, statement.domain.outputs);
-                        let earlier = statement.blocks.iter().filter_map(|block| decisions.get(block));
-                        let earlier = earlier.filter(|(then, _)| {
-                            statement.counted_loops().is_some() && around(*then) == around(iteration)
-                        });
-                        let control_taint = earlier.fold(touch.address_taint, |all, (_, taint)| all | taint);
-                        fits.push(Match {
-                            touch,
-                            array: access.array,
-                            access: Some(access),
-                            instance: Some(at),
-                            elements,
-                            control_taint,
-                        });
-                    }
-                }
-            }
-            let is_certain = fits.len() == 1 && !undecided;
-            match fits.into_iter().next() {
-                Some(_) if is_stray && !is_certain => {}
-                Some(found) if is_certain => {
-                    // A loop under a test of data has no exact access that would tell where it starts to count.
-                    if let (Some(at), Some(access)) = (found.instance, found.access)
-                        && let Some(loops) = self.subject.statements[schedule.instances[at].statement].counted_loops()
-                    {
-                        let coordinates = self.coordinates(&schedule.instances[at]);
-                        if !access.model.assumed_within_rows {
-                            iterations.learn(iteration, loops, coordinates);
-                        } else if !assumed.get_or_insert_with(|| iterations.clone()).learn(
-                            iteration,
-                            loops,
-                            coordinates,
-                        ) {
-                            return Err(Fault::Excused);
-                        }
-                    }
-                    matches.push(found);
-                }
-                Some(found) => matches.push(Match { instance: None, elements: Vec::new(), ..found }),
-                None if undecided => {}
-                None if self.sites(touch).any(|(_, access, _)| access.model.assumed_within_rows) => {
-                    return Err(Fault::Excused);
-                }
-                // The search for an element does not see an address that wraps, as a row of such a length may.
-                None if self.binding.parameters.iter().any(|it| it.unsigned_abs() >> 44 > 0) => {
-                    return Err(Fault::TooHard);
-                }
-                None => {
-                    let who = own_name.map_or("the model".into(), |own| self.instance_name(&schedule.instances[own]));
-                    return Err(Fault::Differs(format!(
-                        "{}, which {who} does not allow at that point",
-                        self.describe(touch)
-                    )));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn match_invariant(&self, touch: &'a Touch) -> Option<Match<'a>> {
-        let mut loads =
-            self.subject.invariants.iter().filter(|load| (load.line, AccessKind::Read) == (touch.line, touch.kind));
-        loads.find_map(|load| {
-            let elements =
-                cover(&load.elements, &self.binding.parameters, self.binding.arrays[load.array].as_ref()?, touch)?;
-            Some(Match { touch, array: load.array, access: None, instance: None, elements, control_taint: 0 })
-        })
-    }
 }
 
 /// The elements in the image of `given` that hold the byte at `address`.
-fn elements_at(
+pub(super) fn elements_at(
     relation: &Relation,
     given: &[i128],
     layout: &Layout,
     address: u64,
 ) -> impl Iterator<Item = Result<Point, TooHard>> {
     layout.windows(address).into_iter().flat_map(|windows| relation.image_within(given, &windows))
-}
-
-/// `None` unless the image of `given` holds each byte of `touch`. Lists the elements that alone hold a byte.
-fn cover(relation: &Relation, given: &[i128], layout: &Layout, touch: &Touch) -> Option<Vec<Point>> {
-    let (size, end) = (layout.element_size, touch.address + touch.bytes);
-    if relation.is_explicit() {
-        let element = relation.image(given).next()?.ok()?;
-        let offset = touch.address.wrapping_sub(layout.address(&element));
-        return (offset < size && touch.bytes <= size - offset).then(|| vec![element]);
-    }
-    let (mut elements, mut address) = (Vec::new(), touch.address);
-    for listed in 0.. {
-        if address >= end {
-            break;
-        }
-        let byte = if listed < SEARCHED_ELEMENTS { address } else { end - 1 };
-        let mut holders = elements_at(relation, given, layout, byte);
-        let Ok(element) = holders.next()? else { break };
-        address = layout.address(&element).wrapping_add(size).max(byte + 1);
-        if holders.next().is_none() {
-            elements.push(element);
-        }
-    }
-    Some(elements)
 }

@@ -1,6 +1,7 @@
 //! Holds the trace of one run against what the model predicts for its parameters.
 
 mod accesses;
+mod deferred;
 mod dependences;
 mod instances;
 mod iterations;
@@ -124,10 +125,11 @@ impl<'a> Comparison<'a> {
     /// Such as `line 7 reads 8 bytes at A + 16`, counted from the nearest array.
     fn describe(&self, touch: &Touch) -> String {
         let own = self.sites(touch).map(|(_, access, _)| access.array);
-        let offsets = own
+        let layouts = own
             .chain(0..self.binding.arrays.len())
-            .filter_map(|array| Some((array, self.binding.arrays[array].as_ref()?.offset(touch.address))));
-        let nearest = offsets.min_by_key(|(_, offset)| offset.unsigned_abs() >> 32);
+            .filter_map(|array| Some((array, self.binding.arrays[array].as_ref()?)));
+        let nearest = layouts.min_by_key(|(_, layout)| layout.distance(touch.address));
+        let nearest = nearest.map(|(array, layout)| (array, layout.offset(touch.address)));
         let place = match nearest.filter(|(_, offset)| offset.unsigned_abs() < 1 << 44) {
             Some((array, offset)) => self.place(array, offset),
             None => "outside every array".into(),
