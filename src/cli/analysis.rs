@@ -1,7 +1,7 @@
 //! The flags that steer the analysis.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use regex::Regex;
@@ -111,10 +111,10 @@ impl Analyzer<'_> {
 
     /// What `finish` makes of each function's report, in parallel.
     pub fn analyze_into<T: Send>(&self, loaded: &Loaded, finish: impl Fn(FunctionReport) -> T + Sync) -> Vec<T> {
-        self.note_unmatched(self.options.unmatched_names([]));
+        self.unmatched().get_or_insert_with(|| self.options.unmatched_names([]));
         let finish = |function: FunctionReport| {
-            if !self.options.context.is_empty() {
-                self.note_unmatched(self.options.unmatched_names(&function.scops));
+            for name in function.scops.iter().flat_map(|scop| &scop.context_names) {
+                self.unmatched().iter_mut().for_each(|names| names.retain(|other| other != name));
             }
             finish(function)
         };
@@ -127,9 +127,8 @@ impl Analyzer<'_> {
         functions
     }
 
-    fn note_unmatched(&self, missing: Vec<String>) {
-        let mut unmatched = self.unmatched.lock().unwrap_or_else(PoisonError::into_inner);
-        unmatched.get_or_insert_with(|| missing.clone()).retain(|name| missing.contains(name));
+    fn unmatched(&self) -> MutexGuard<'_, Option<Vec<String>>> {
+        self.unmatched.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Runs `work` as a phase that `--timings` shows.

@@ -72,9 +72,9 @@ fn a_missed_deadline_fails_every_operation() {
 }
 
 /// In this order of constraints, isl 0.27 takes `i >= 0` and `i <= 2 * floor(i/2) + 1` to mean that `i` is 0 or 1,
-/// unless it was built with the correction.
+/// unless it was built with the correction in `.cargo/isl.site`.
 #[test]
-fn an_optimum_under_a_remainder_is_right_or_refused() -> Result<()> {
+fn an_optimum_under_a_remainder_is_right() -> Result<()> {
     let context = Context::new(0);
     // Over 1, n, k, i, j, floor(i/2) and floor(k/2).
     let rows = [
@@ -95,7 +95,6 @@ fn an_optimum_under_a_remainder_is_right_or_refused() -> Result<()> {
     let last = Map::from_constraints(&context, &shape, [constraints].into_iter())?.range()?.lexmax();
     let (n, k) = (Val::new(&context, 20)?, Val::new(&context, 9)?);
     let points = last.and_then(|last| last.bind_parameter("n", &n)?.bind_parameter("k", &k)?.points(9));
-    let allowed = [Ok(Some(vec![vec![7, 0]])), Err(Error::Invalid("an optimum was missed".into()))];
-    assert!(allowed.contains(&points), "{points:?}");
+    assert_eq!(points, Ok(Some(vec![vec![7, 0]])), "an old build of isl needs `cargo clean -p isl-rs`");
     Ok(())
 }
