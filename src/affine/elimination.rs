@@ -71,7 +71,7 @@ impl Solver {
                 }
             }
         }
-        let mut matrix = Matrix::new(columns.vars.len(), forms.len() + 2 * (floors.len() + columns.vars.len()));
+        let mut matrix = Matrix::new(columns.vars.len(), forms.len() + 2 * floors.len() + columns.vars.len() + 4);
         let column = |var: Var| columns.find(var).expect("its constraint was admitted");
         for &(form, marked) in &forms {
             matrix.add(form.terms().iter().map(|&(var, scale)| (column(var), scale)), form.constant, marked)?;

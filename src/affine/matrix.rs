@@ -69,7 +69,7 @@ impl Row {
 
 impl Matrix {
     pub fn new(width: usize, rows: usize) -> Self {
-        Self { width, cells: vec![0; 2 * width * rows], used: 0, rows: Vec::with_capacity(rows + 8) }
+        Self { width, cells: vec![0; width * rows], used: 0, rows: Vec::with_capacity(rows) }
     }
 
     /// The columns that some row holds from below, and those held from above.

@@ -1,6 +1,6 @@
 //! A candidate for a SCoP.
 
-use rustc_hash::FxHashSet;
+use fixedbitset::FixedBitSet;
 
 use crate::cfg::{Exit, LoopId, Node, Regions};
 use crate::ir::BlockId;
@@ -15,7 +15,9 @@ pub(crate) struct Region {
     /// `None` for a loop that does not have exactly one place to go to, which is examined only to be explained.
     pub exit: Option<Exit>,
     pub start: Start,
-    whole_blocks: FxHashSet<BlockId>,
+    /// Counted from `lowest_block`, as one function may have many regions.
+    whole_blocks: FixedBitSet,
+    lowest_block: usize,
 }
 
 impl Region {
@@ -34,8 +36,11 @@ impl Region {
             Node::Block(block) => (Start::Terminator(block), &nodes[1..]),
             first => (Start::Header(regions.first_block(first)), &nodes[..]),
         };
-        let whole_blocks = whole.iter().flat_map(|node| regions.blocks(node)).copied().collect();
-        Self { level: regions.level(nodes[0]), nodes, exit, start, whole_blocks }
+        let blocks = whole.iter().flat_map(|node| regions.blocks(node)).map(|block| block.index());
+        let (lowest_block, highest) = (blocks.clone().min().unwrap_or(0), blocks.clone().max().unwrap_or(0));
+        let mut whole_blocks = FixedBitSet::with_capacity(highest + 1 - lowest_block);
+        blocks.for_each(|block| whole_blocks.insert(block - lowest_block));
+        Self { level: regions.level(nodes[0]), nodes, exit, start, whole_blocks, lowest_block }
     }
 
     pub fn entry(&self) -> BlockId {
@@ -45,6 +50,6 @@ impl Region {
 
     /// Whether all of the block lies in the region.
     pub fn contains(&self, block: BlockId) -> bool {
-        self.whole_blocks.contains(&block)
+        self.whole_blocks.contains(block.index().wrapping_sub(self.lowest_block))
     }
 }
