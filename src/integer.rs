@@ -187,10 +187,10 @@ impl Expr {
 /// C has no literals beyond 64 bits.
 pub(crate) fn write_number(out: &mut String, number: i128) {
     let (sign, size) = (if number < 0 { "-" } else { "" }, number.unsigned_abs());
-    let _ = match i64::try_from(size) {
-        Ok(_) => write!(out, "{number}"),
-        Err(_) => write!(out, "{sign}((__int128){}u << 64 | {}u)", size >> 64, size as u64),
-    };
+    match i64::try_from(size) {
+        Ok(size) => out.extend([sign, itoa::Buffer::new().format(size)]),
+        Err(_) => _ = write!(out, "{sign}((__int128){}u << 64 | {}u)", size >> 64, size as u64),
+    }
 }
 
 impl Function {

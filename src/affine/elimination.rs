@@ -71,7 +71,7 @@ impl Solver {
                 }
             }
         }
-        let mut matrix = Matrix::new(columns.vars.len(), forms.len() + 2 * floors.len() + columns.vars.len() + 4);
+        let mut matrix = Matrix::new(columns.vars.len(), 2 * (forms.len() + 2 * floors.len()) + columns.vars.len());
         let column = |var: Var| columns.find(var).expect("its constraint was admitted");
         for &(form, marked) in &forms {
             matrix.add(form.terms().iter().map(|&(var, scale)| (column(var), scale)), form.constant, marked)?;
@@ -108,13 +108,14 @@ impl Solver {
         let mut tight = Tight::default();
         self.ties.find_tight(given, focus, &mut tight);
         let (constraints, is_extreme) = (&tight.constraints[..], tight.is_extreme);
-        self.spend(constraints.len());
-        !constraints.is_empty()
-            && self.decided_at_corner(constraints).unwrap_or_else(|| {
-                let unmarked = constraints.iter().map(|&it| (it, false));
-                let eliminate = || self.project(unmarked, is_extreme, |_| true).is_err();
-                self.failed_proofs.attempt(constraints, is_extreme, eliminate)
-            })
+        if constraints.is_empty() {
+            return false;
+        } else if let Some(answer) = self.decided_at_corner(constraints) {
+            self.spend(1 + constraints.len() / 2);
+            return answer;
+        }
+        let unmarked = constraints.iter().map(|&it| (it, false));
+        self.failed_proofs.attempt(constraints, is_extreme, || self.project(unmarked, is_extreme, |_| true).is_err())
     }
 
     /// Whether the set is known to be empty.

@@ -10,7 +10,7 @@ use rustc_hash::FxHasher;
 
 use super::Linear;
 
-const SLOTS: usize = 128;
+const SLOTS: usize = 512;
 
 /// Atomic only so that a finished model can be shared.
 #[derive(Debug, Default)]

@@ -138,8 +138,14 @@ impl Linear {
     }
 
     pub fn without(&self, var: Var) -> Self {
+        self.filter(|own| own != var)
+    }
+
+    /// The constant, and the terms of some variables.
+    #[inline]
+    pub fn filter(&self, keep: impl Fn(Var) -> bool) -> Self {
         let mut rest = Terms::new();
-        self.terms.iter().filter(|term| term.0 != var).for_each(|&term| rest.push(term));
+        self.terms.iter().filter(|term| keep(term.0)).for_each(|&term| rest.push(term));
         Self::new(rest, self.constant)
     }
 

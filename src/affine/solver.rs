@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::failures::FailedProofs;
-use super::linear::times;
+use super::linear::{Signs, times};
 use super::slack::Ties;
 use super::{Conjunction, Linear, Monomial, Poly, gcd};
 
@@ -227,8 +227,13 @@ impl Solver {
     }
 
     /// Whether `var`, or a variable under its floors, passes `test`.
+    #[inline]
     pub fn involves(&self, var: Var, test: &impl Fn(Var) -> bool) -> bool {
-        test(var) || matches!(self.kind(var), VarKind::Floor(form, _) if form.vars().any(|v| self.involves(v, test)))
+        test(var) || self.ties.may_have_floor(Signs::of(var, true, true).support()) && self.has_under(var, test)
+    }
+
+    fn has_under(&self, floor: Var, test: &impl Fn(Var) -> bool) -> bool {
+        matches!(self.kind(floor), VarKind::Floor(form, _) if form.vars().any(|var| self.involves(var, test)))
     }
 
     pub fn mentions(&self, mut vars: impl Iterator<Item = Var>, sought: Var) -> bool {

@@ -35,7 +35,7 @@ use rayon::prelude::*;
 use self::function::Analysis;
 use self::user_facts::UserFact;
 use crate::affine::NamedConstraint;
-use crate::detect::Settings;
+use crate::detect::{KeepGoing, Settings};
 use crate::facts::location;
 use crate::ir::{GlobalId, Module, ParseError, demangle};
 use crate::normalize::Callees;
@@ -76,7 +76,7 @@ pub(crate) fn analyze_selected<T: Send>(
     let checks_pass = options.facts().any(|fact| fact == UserFact::ChecksPass);
     let settings = Settings {
         exact: options.exact,
-        keep_going: options.keep_going,
+        keep_going: if options.keep_going { KeepGoing::Always } else { KeepGoing::Never },
         checks_pass,
         context,
         max_work: options.max_work,
@@ -89,7 +89,7 @@ pub(crate) fn analyze_selected<T: Send>(
         let name = module.plain_name(global.name).into_owned();
         let demangled = match worksharing::outlined_from(&name) {
             Some(parent) => Some(demangle(parent).unwrap_or_else(|| parent.into())),
-            None => module.demangled(id),
+            None => module.demangled(id).map(String::from),
         };
         is_selected(&name, demangled.as_deref()).then(|| FunctionReport {
             name,

@@ -7,7 +7,7 @@ use super::Worksharing;
 use super::survey::Survey;
 use super::timings::{Phase, Timings};
 use crate::cfg::{LoopId, Node};
-use crate::detect::{Code, DetectionContext, Obstacle, Region, Settings};
+use crate::detect::{Code, DetectionContext, KeepGoing, Obstacle, Region, Settings};
 use crate::facts::{FlowGraph, FunctionFacts};
 use crate::ir::{BlockId, Op, ValueId};
 use crate::model::ScopInfo;
@@ -183,8 +183,8 @@ impl Search<'_> {
         }
         let holder =
             |block: BlockId| heads.iter().position(|&head| regions.holds(head, regions.holder(region.level, block)));
-        // One attempt finds all the culprits, so that a long run is not examined again for each.
-        let settings = Settings { keep_going: heads.len() > 2, ..self.settings.clone() };
+        let keep_going = if heads.len() > 2 { KeepGoing::PastAccesses } else { KeepGoing::Never };
+        let settings = Settings { keep_going, ..self.settings.clone() };
         match self.attempt(&region, &settings) {
             Ok(found) if found.has_shapeless_array && heads.len() > 1 => {
                 self.better_of(found, around((0..heads.len()).collect()))
@@ -204,7 +204,7 @@ impl Search<'_> {
     fn try_loop(&self, id: LoopId) -> Progress {
         let region = || Region::of_loop(&self.facts.regions, id);
         let log = match self.survey.obstacle(Node::Loop(id)) {
-            Some(first) if !self.settings.keep_going => vec![first],
+            Some(first) if self.settings.keep_going != KeepGoing::Always => vec![first],
             Some(_) => {
                 let mut log = self.survey.obstacles(id);
                 if self.survey.can_be_walked(id) {

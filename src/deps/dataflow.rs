@@ -153,11 +153,11 @@ impl<'a> Solver<'a> {
             if pairs.when.is_contradiction() {
                 continue;
             }
-            let mut regions = search.open.clone();
+            let mut won = Vec::new();
             for rival in &search.taken {
-                regions.extend(self.nearer(side, (write, &pairs), rival)?.iter().map(|it| rival.piece.when.and(it)));
+                won.extend(self.nearer(side, (write, &pairs), rival)?.iter().map(|it| rival.piece.when.and(it)));
             }
-            let whens = regions.iter().filter_map(|region| self.space.meet(region, &pairs.when));
+            let whens = search.open.iter().chain(&won).filter_map(|region| self.space.meet(region, &pairs.when));
             links.extend(whens.map(|when| Link { write, order, piece: Piece { values: pairs.values.clone(), when } }));
         }
         (!self.space.is_exhausted()).then_some(())

@@ -2,6 +2,9 @@
 //! order of their statements.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
 
 use super::piece::{Order, Piece};
 use super::site::{Site, written_arrays};
@@ -9,6 +12,9 @@ use super::solver::{Side, Solver};
 use crate::affine::{Conjunction, Var};
 use crate::model::DependenceKind;
 use crate::scop::{AccessId, ArrayId};
+
+/// What a copy of a piece takes from the budget, which also bounds the size of the result.
+const STEPS_PER_COPY: usize = 64;
 
 /// The dependences from one access to another.
 pub(crate) struct Edge<'a> {
@@ -47,6 +53,34 @@ pub(crate) struct Flow<'a> {
     pub(super) memory_based: Vec<ArrayId>,
 }
 
+/// An array with exact dependences, and where a [`Flow`] has them. Unrolling leaves many whose accesses match its own.
+struct Solved<'a> {
+    sites: Vec<Site<'a>>,
+    edges: Range<usize>,
+    bounds: Range<usize>,
+}
+
+impl<'a> Flow<'a> {
+    /// Gives some accesses the edges of those that they match one by one. Returns the number of pieces.
+    fn add_copy(&mut self, twin: &Solved<'a>, sites: &[Site<'a>]) -> usize {
+        let own = |theirs: Site<'a>| sites[twin.sites.partition_point(|it| it.id < theirs.id)];
+        let mut pieces = 0;
+        for (edges, range) in [(&mut self.edges, &twin.edges), (&mut self.reduction_bounds, &twin.bounds)] {
+            for at in range.clone() {
+                let edge = &edges[at];
+                pieces += edge.pieces.len();
+                edges.push(Edge {
+                    source: own(edge.source),
+                    sink: own(edge.sink),
+                    pieces: edge.pieces.clone(),
+                    ..*edge
+                });
+            }
+        }
+        pieces
+    }
+}
+
 impl<'a> Solver<'a> {
     /// Computes every dependence.
     pub fn flow(&mut self) -> Flow<'a> {
@@ -55,25 +89,39 @@ impl<'a> Solver<'a> {
 
     /// The dependences among some accesses. Those that a loop carries are right if all of an array's in it are wanted.
     pub fn flow_among(&mut self, is_wanted: impl Fn(&Site<'a>) -> bool) -> Flow<'a> {
-        let mut flow = Flow::default();
+        let (mut flow, mut solved) = (Flow::default(), FxHashMap::<Vec<_>, Solved>::default());
         for mut sites in written_arrays(self.scop) {
             sites.retain(&is_wanted);
             if !sites.iter().any(Site::is_write) {
                 continue;
             }
-            let (array, doubts) = (sites[0].access.array, self.doubts);
-            let (mut is_value_based, mut bounds) = (true, Edges::default());
-            let precise = self.array_edges(&sites, &mut is_value_based).filter(|edges| {
-                !edges.0.values().any(|edge| edge.reduction) || self.reduction_bounds(&sites, &mut bounds).is_some()
-            });
-            if precise.is_none() || self.doubts > doubts {
-                self.approximated.push(array);
+            let pattern = sites.iter().map(Site::pattern).collect();
+            if let Some(twin) = solved.get(&pattern).filter(|_| self.is_affluent()) {
+                self.space.spend(STEPS_PER_COPY * flow.add_copy(twin, &sites));
+                continue;
             }
-            flow.memory_based.extend((precise.is_none() || !is_value_based).then_some(array));
-            flow.edges.extend(precise.unwrap_or_else(|| self.statement_edges(&sites)).into_values());
-            flow.reduction_bounds.extend(bounds.into_values().filter(|edge| !edge.reduction));
+            let (array, first) = (sites[0].access.array, (flow.edges.len(), flow.reduction_bounds.len()));
+            self.add_array(&sites, &mut flow);
+            if !self.approximated.contains(&array) && flow.memory_based.last() != Some(&array) {
+                let (edges, bounds) = (first.0..flow.edges.len(), first.1..flow.reduction_bounds.len());
+                solved.insert(pattern, Solved { sites, edges, bounds });
+            }
         }
         flow
+    }
+
+    fn add_array(&mut self, sites: &[Site<'a>], flow: &mut Flow<'a>) {
+        let (array, doubts) = (sites[0].access.array, self.doubts);
+        let (mut is_value_based, mut bounds) = (true, Edges::default());
+        let precise = self.array_edges(sites, &mut is_value_based).filter(|edges| {
+            !edges.0.values().any(|edge| edge.reduction) || self.reduction_bounds(sites, &mut bounds).is_some()
+        });
+        if precise.is_none() || self.doubts > doubts {
+            self.approximated.push(array);
+        }
+        flow.memory_based.extend((precise.is_none() || !is_value_based).then_some(array));
+        flow.edges.extend(precise.unwrap_or_else(|| self.statement_edges(sites)).into_values());
+        flow.reduction_bounds.extend(bounds.into_values().filter(|edge| !edge.reduction));
     }
 
     /// `None` if the budget is spent.

@@ -4,21 +4,21 @@
 use smallvec::SmallVec;
 
 use super::solver::{Side, Solver};
-use crate::affine::{Conjunction, Linear, Var, VarKind};
+use crate::affine::{self, Conjunction, Linear, Var, VarKind};
 use crate::scop::Footprint;
 
 /// Variables, each with a form that mentions none of them.
 pub(super) type Values = Vec<(Var, Linear)>;
 
 /// The points that satisfy `when`, and in which some other variables have given values.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Piece {
     pub values: Values,
     pub when: Conjunction,
 }
 
 /// How a source comes before a sink: both run in one iteration of the outer `level` loops.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Order {
     pub level: usize,
     /// Whether the source runs in an earlier iteration of the next loop. If not, it is earlier in the text.
@@ -50,18 +50,21 @@ impl Solver<'_> {
     /// Replaces variables all at once, under floors too. Here and below, `None` means that a number overflowed.
     pub(super) fn substituted(&mut self, form: &Linear, values: &[(Var, Linear)]) -> Option<Linear> {
         let is_replaced = |var| values.iter().any(|it| it.0 == var);
-        let mut sum = form.clone();
+        let stays = |space: &affine::Solver, var| !space.involves(var, &is_replaced);
+        if form.vars().all(|var| stays(&self.space, var)) {
+            return Some(form.clone());
+        }
+        let mut sum = form.filter(|var| stays(&self.space, var));
         for &(var, scale) in form.terms() {
-            let change = match (values.iter().find(|it| it.0 == var), self.space.kind(var)) {
-                (Some((_, value)), _) => value.combine(1, &Linear::var(var), -1)?,
-                (None, VarKind::Floor(dividend, divisor)) if self.space.involves(var, &is_replaced) => {
+            sum = match (values.iter().find(|it| it.0 == var), self.space.kind(var)) {
+                (Some((_, value)), _) => sum.combine(1, value, scale)?,
+                (None, VarKind::Floor(dividend, divisor)) if !stays(&self.space, var) => {
                     let (dividend, divisor) = (dividend.clone(), *divisor);
                     let dividend = self.substituted(&dividend, values)?;
-                    self.space.floor_of_form(&dividend, divisor.into())?.combine(1, &Linear::var(var), -1)?
+                    sum.combine(1, &self.space.floor_of_form(&dividend, divisor.into())?, scale)?
                 }
                 _ => continue,
             };
-            sum = sum.combine(1, &change, scale)?;
         }
         Some(sum)
     }

@@ -33,16 +33,17 @@ impl Solver<'_> {
                 self.definition(floor).into_iter().flatten().for_each(|it| shadow.set.push(it.tightened()));
             }
         }
+        let mut uses = Vec::<Uses>::with_capacity(16);
         loop {
-            let mut uses = SmallVec::<[Uses; 16]>::new();
-            for &(var, scale) in shadow.set.constraints().iter().flat_map(Linear::terms) {
-                let at = uses.iter().position(|it| it.var == var).unwrap_or(uses.len());
-                if at == uses.len() {
-                    uses.push(Uses { var, counts: [0; 2], is_scaled: [false; 2] });
-                }
-                uses[at].counts[usize::from(scale < 0)] += 1;
-                uses[at].is_scaled[usize::from(scale < 0)] |= scale.abs() > 1;
-            }
+            uses.clear();
+            shadow.set.constraints().iter().flat_map(Linear::terms).for_each(|&(var, scale)| {
+                let own = match uses.iter_mut().find(|it| it.var == var) {
+                    Some(own) => own,
+                    None => uses.push_mut(Uses { var, counts: [0; 2], is_scaled: [false; 2] }),
+                };
+                own.counts[usize::from(scale < 0)] += 1;
+                own.is_scaled[usize::from(scale < 0)] |= scale.abs() > 1;
+            });
             let is_affordable = self.space.spend(shadow.set.constraints().len() * (1 + uses.len() / 32));
             uses.retain(|it| is_eliminated(it.var));
             let is_free = |it: &&Uses| it.counts.contains(&0) || !is_affordable;

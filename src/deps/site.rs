@@ -3,7 +3,7 @@
 use super::piece::Order;
 use crate::affine::{Linear, gcd};
 use crate::model::DependenceKind;
-use crate::scop::{Access, AccessId, Array, Footprint, LoopId, Scop, Statement, Variable};
+use crate::scop::{Access, AccessId, Array, Footprint, LoopId, Reduction, Scop, Statement, StatementId, Variable};
 
 /// Beyond so many accesses, not each pair gets a dependence of its own.
 const LARGE_STATEMENT: usize = 128;
@@ -17,6 +17,8 @@ pub(crate) struct Site<'a> {
     pub statement: &'a Statement,
     pub array: &'a Array,
 }
+
+pub(super) type Pattern<'a> = (StatementId, [bool; 3], Option<Reduction>, &'a [Footprint]);
 
 /// The accesses to each array that is written, less those that would only repeat what others say.
 pub(crate) fn written_arrays(scop: &Scop) -> Vec<Vec<Site<'_>>> {
@@ -79,6 +81,12 @@ impl<'a> Site<'a> {
     /// Whether some loop of its model has a dimension of this name.
     pub fn has_dimension(&self, name: &str) -> bool {
         self.scop.loops.iter().any(|it| it.name == name)
+    }
+
+    /// All that its dependences rest on, but for its place among the other accesses to its array.
+    pub(super) fn pattern(&self) -> Pattern<'a> {
+        let Access { statement, is_write, is_exact, reduction, ref footprints, .. } = *self.access;
+        (statement, [is_write, is_exact, self.is_ssa()], reduction, footprints)
     }
 
     pub fn is_write(&self) -> bool {

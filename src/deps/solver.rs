@@ -45,6 +45,7 @@ pub(crate) struct Solver<'a> {
     pub(super) space: affine::Solver,
     /// For each side, a variable for each level of a nest.
     counters: [Vec<Var>; 2],
+    deltas: Vec<Linear>,
     /// The subscripts of the element that both sides touch.
     pub(super) elements: Vec<Var>,
     /// Stands for a form whose bounds are sought.
@@ -68,6 +69,7 @@ pub(crate) struct Solver<'a> {
 /// The same variables with nothing learnt about them.
 pub(super) fn unlearnt(space: &affine::Solver, work: u64) -> affine::Solver {
     let mut copy = affine::Solver::new(work);
+    copy.reserve(space.vars().len());
     for var in space.vars() {
         copy.var(space.kind(var).clone(), space.depth(var), space.inherent_bounds(var));
     }
@@ -81,9 +83,11 @@ impl<'a> Solver<'a> {
         let mut var = |kind, depth| space.var(kind, depth, Interval::default());
         let depth = scop.statements.iter().map(|statement| statement.loops.len()).max().unwrap_or(0) as u32;
         let rank = scop.arrays.iter().map(|array| array.rank).max().unwrap_or(0) as u32;
-        let counters = [0, 1].map(|side| {
+        let counters: [Vec<_>; 2] = [0, 1].map(|side| {
             (0..depth).map(|level| var(VarKind::Placeholder(2 * level + side), side * SINK_DEPTH + level + 1)).collect()
         });
+        let delta = |(&source, &sink)| Linear::from_terms([(source, -1), (sink, 1)], 0).expect("its numbers are small");
+        let deltas = counters[0].iter().zip(&counters[1]).map(delta).collect();
         let elements =
             (0..rank).map(|dimension| var(VarKind::Subscript(dimension), affine::Solver::INNERMOST)).collect();
         let probe = var(VarKind::Placeholder(u32::MAX), affine::Solver::INNERMOST);
@@ -100,6 +104,7 @@ impl<'a> Solver<'a> {
             scop,
             space,
             counters,
+            deltas,
             elements,
             probe,
             parts,
@@ -121,8 +126,7 @@ impl<'a> Solver<'a> {
 
     /// How many iterations of the loop at `level` the sink runs after the source.
     pub(super) fn delta(&self, level: usize) -> Linear {
-        let [source, sink] = self.counters.each_ref().map(|side| Linear::var(side[level]));
-        sink.combine(1, &source, -1).expect("the coefficients are 1")
+        self.deltas[level].clone()
     }
 
     /// Lets isl answer one question, with its share of the budget. Each operation counts `weight` times.
@@ -152,6 +156,9 @@ impl<'a> Solver<'a> {
 
     /// Whether a set may have a point for valid parameters. Only if it adds to [`Self::doubts`] may it have none.
     pub(super) fn occurs(&mut self, set: &Conjunction) -> bool {
+        if set.is_contradiction() {
+            return false;
+        }
         let valid = self.valid_values(set);
         valid.disjuncts().iter().any(|case| {
             let points = set.and(case);

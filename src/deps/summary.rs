@@ -58,25 +58,29 @@ impl<'s, 'a> Publisher<'s, 'a> {
                 union.append(text);
             }
         };
+        let mut described = FxHashMap::default();
         for edge in &flow.edges {
-            let text = self.text(edge, edge.pieces.iter().map(|it| it.1.clone()).collect());
+            let (text, distance) = &*described
+                .entry((ends(edge), &edge.pieces))
+                .or_insert_with(|| (self.whole_text(edge), self.distances(edge)));
             match edge.kind {
-                DependenceKind::Raw => add(0, &mut raw, &text),
-                DependenceKind::War => add(1, &mut war, &text),
-                DependenceKind::Waw => add(2, &mut waw, &text),
+                DependenceKind::Raw => add(0, &mut raw, text),
+                DependenceKind::War => add(1, &mut war, text),
+                DependenceKind::Waw => add(2, &mut waw, text),
             }
             match edge.reduction.then(|| &binding[&ends(edge)][..]) {
                 None => {}
-                Some([]) => add(3, &mut reduction, &text),
+                Some([]) => add(3, &mut reduction, text),
                 Some(binding) => {
                     let pieces = self.difference(edge, binding);
                     add(3, &mut reduction, &self.text(edge, pieces));
                 }
             }
-            edges.push(self.dependence(edge, &text));
+            edges.push(self.dependence(edge, text, distance.clone()));
         }
-        for edge in &flow.reduction_bounds {
-            add(4, &mut bounds, &self.text(edge, edge.pieces.iter().map(|it| it.1.clone()).collect()));
+        let mut bounded = FxHashSet::default();
+        for edge in flow.reduction_bounds.iter().filter(|edge| bounded.insert((ends(edge), &edge.pieces))) {
+            add(4, &mut bounds, &self.whole_text(edge));
         }
         let names = |arrays: &[ArrayId]| {
             arrays.iter().collect::<BTreeSet<_>>().into_iter().map(|&id| self.solver.scop[id].name.clone()).collect()
@@ -100,8 +104,8 @@ impl<'s, 'a> Publisher<'s, 'a> {
     }
 
     pub fn describe(&mut self, edge: &Edge<'a>) -> Dependence {
-        let text = self.text(edge, edge.pieces.iter().map(|it| it.1.clone()).collect());
-        self.dependence(edge, &text)
+        let (text, distance) = (self.whole_text(edge), self.distances(edge));
+        self.dependence(edge, &text, distance)
     }
 
     /// The pairs of an edge that the loops at some levels carry. `None` if they carry none.
@@ -128,7 +132,11 @@ impl<'s, 'a> Publisher<'s, 'a> {
         pieces
     }
 
-    fn dependence(&mut self, edge: &Edge<'a>, text: &Text) -> Dependence {
+    fn distances(&mut self, edge: &Edge<'a>) -> Vec<Distance> {
+        (0..edge.source.shared_depth(&edge.sink)).map(|level| self.solver.distance(edge, level)).collect()
+    }
+
+    fn dependence(&self, edge: &Edge<'a>, text: &Text, distance: Vec<Distance>) -> Dependence {
         Dependence {
             kind: edge.kind,
             array: edge.source.array.name.clone(),
@@ -137,9 +145,7 @@ impl<'s, 'a> Publisher<'s, 'a> {
             sink: edge.sink.statement.name.clone(),
             sink_line: edge.sink.access.line,
             relation: self.braced(text),
-            distance: (0..edge.source.shared_depth(&edge.sink))
-                .map(|level| self.solver.distance(edge, level))
-                .collect(),
+            distance,
             reduction: edge.reduction,
         }
     }
@@ -152,8 +158,12 @@ impl<'s, 'a> Publisher<'s, 'a> {
         }
     }
 
+    fn whole_text(&mut self, edge: &Edge<'a>) -> Text {
+        self.text(edge, edge.pieces.iter().map(|it| it.1.clone()).collect())
+    }
+
     fn text(&mut self, edge: &Edge<'a>, mut pieces: Vec<Piece>) -> Text {
-        if self.plain.vars().count() != self.solver.space.vars().count() {
+        if self.plain.vars().len() != self.solver.space.vars().len() {
             self.plain = unlearnt(&self.solver.space, self.plain.work_left());
         }
         let mut text = Text::default();

@@ -1,7 +1,7 @@
 //! What a call that no model can hold comes down to.
 
 use crate::facts::{Effect, Opaque, effect};
-use crate::ir::{Function, GlobalId, Module, Op, Type, ValueId, without_arguments};
+use crate::ir::{Function, Module, Op, Type, ValueId};
 
 /// In how many bodies the root of a call is looked for.
 const MAX_BODIES: usize = 32;
@@ -46,7 +46,7 @@ pub(super) struct Callee {
 impl Callee {
     pub fn of(module: &Module, function: &Function, call: ValueId) -> Self {
         let Some(id) = function.callee(call) else { return Self { name: String::new(), kind: Kind::Indirect } };
-        let name = without_arguments(&module.demangled(id).unwrap_or_else(|| plain_name(module, id)));
+        let name = module.short_name(id);
         let is_among =
             |names: &[&str], parts: &[&str]| names.contains(&&*name) || parts.iter().any(|part| name.contains(part));
         let is_number = |&id: &ValueId| matches!(function[id].ty, Type::Scalar(_)) && !function[id].ty.is_pointer();
@@ -83,8 +83,4 @@ impl Callee {
         }
         None
     }
-}
-
-fn plain_name(module: &Module, id: GlobalId) -> String {
-    module.plain_name(module.global(id).name).into()
 }

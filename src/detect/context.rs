@@ -25,7 +25,7 @@ const MIN_CHECKPOINT_WORK: u64 = 2000;
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
     pub exact: bool,
-    pub keep_going: bool,
+    pub keep_going: KeepGoing,
     /// Whether the user vouches that no test of data leads to an error path.
     pub checks_pass: bool,
     pub context: Vec<NamedConstraint>,
@@ -34,6 +34,15 @@ pub(crate) struct Settings {
     pub source_statements: bool,
     /// Whether the published model has the statements' bodies.
     pub bodies: bool,
+}
+
+/// The obstacles after which an attempt goes on, only to find more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum KeepGoing {
+    Never,
+    /// Those that are found once the domains are known. Another attempt would have to find all those again.
+    PastAccesses,
+    Always,
 }
 
 /// All that was learnt about one region. Nothing in it is shared, because the same instruction may have different
@@ -192,7 +201,11 @@ impl<'a> DetectionContext<'a> {
         } else if !self.log.contains(&obstacle) {
             self.log.push(obstacle);
         }
-        if self.settings.keep_going { Ok(()) } else { Err(Stop::Rejected) }
+        match self.settings.keep_going {
+            KeepGoing::Always => Ok(()),
+            KeepGoing::PastAccesses if !self.steps.is_empty() => Ok(()),
+            _ => Err(Stop::Rejected),
+        }
     }
 
     /// The headers of the collapsed loops that were worth cutting: all their strips are affine, and each array has a shape.

@@ -24,7 +24,7 @@ mod wording;
 pub(crate) use arrays::{ArrayShape, Footprint, MemoryAccess};
 pub(crate) use codes::Code;
 pub use codes::{Explanation, explain, explanations};
-pub(crate) use context::{DetectionContext, Settings};
+pub(crate) use context::{DetectionContext, KeepGoing, Settings};
 pub(crate) use describe::{describe_operand, own_name, source_name};
 pub(crate) use domains::{DomainId, Step};
 pub(crate) use evolution::Role;

@@ -93,5 +93,6 @@ pub(super) fn node_items(text: &str, offset: u32) -> impl Iterator<Item = Cursor
 }
 
 pub(super) fn string(mut cursor: Cursor<'_>) -> Option<String> {
-    Some(String::from_utf8_lossy(&unescaped(cursor.string().ok()?)).into_owned())
+    let bytes = (cursor.peek() == b'"').then(|| cursor.string().ok())??;
+    Some(String::from_utf8_lossy(&unescaped(bytes)).into_owned())
 }

@@ -26,7 +26,7 @@ pub use error::ParseError;
 pub(crate) use function::{Block, BlockId, Function};
 pub use module::Module;
 pub(crate) use module::{Global, GlobalId, GlobalKind, Identity, Name, SourceLocation, Span};
-pub(crate) use names::{demangle, without_arguments};
+pub(crate) use names::demangle;
 pub(crate) use reader::{Linker, ModuleText, exported_functions};
 pub(crate) use types::{FloatKind, Scalar, Type, int_name, type_name};
 pub(crate) use value::{Attributes, BinaryOp, Call, CastOp, Flags, FloatOp, Gep, Op, Predicate, Value, ValueId};

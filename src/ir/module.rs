@@ -41,6 +41,8 @@ pub(crate) struct Global {
     pub thread_local: bool,
     /// Whether only its own module can name it.
     pub is_local: bool,
+    /// What [`Module::demangled`] has found.
+    pub(super) demangled: OnceLock<Option<Box<str>>>,
 }
 
 #[derive(Clone, Debug)]

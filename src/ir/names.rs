@@ -12,10 +12,14 @@ impl Module {
         plain_name(&self.text, name)
     }
 
+    /// What the source calls a global, without its parameters and template arguments.
+    pub(crate) fn short_name(&self, id: GlobalId) -> String {
+        without_arguments(&self.demangled(id).map_or_else(|| self.plain_name(self.global(id).name), Cow::from))
+    }
+
     /// What the source calls a global, without the scopes around it.
     pub(crate) fn source_name(&self, id: GlobalId) -> String {
-        let name = self.demangled(id).unwrap_or_else(|| self.plain_name(self.global(id).name).into());
-        let name = without_arguments(&name);
+        let name = self.short_name(id);
         let name = name.rsplit("::").next().unwrap_or_default();
         // clang calls the static `x` of `main` `main.x`, and passes append numbers.
         let is_word = |part: &&str| part.starts_with(|first: char| !first.is_ascii_digit()) && *part != "llvm";
@@ -23,7 +27,11 @@ impl Module {
     }
 
     /// The source's name for a global that Rust, C++ or flang has mangled.
-    pub(crate) fn demangled(&self, id: GlobalId) -> Option<String> {
+    pub(crate) fn demangled(&self, id: GlobalId) -> Option<&str> {
+        self.global(id).demangled.get_or_init(|| self.demangle(id).map(Box::from)).as_deref()
+    }
+
+    fn demangle(&self, id: GlobalId) -> Option<String> {
         match &*self.plain_name(self.global(id).name) {
             // flang gives every main program this name.
             "_QQmain" => Some(self.variable_name(self.body(id)?.debug?)?.to_lowercase()),
@@ -45,9 +53,9 @@ pub(crate) fn without_arguments(name: &str) -> String {
     }
     let (mut kept, mut nesting) = (String::new(), 0u32);
     for letter in name.replace("(anonymous namespace)::", "").chars() {
-        let is_operator = kept.trim_end_matches(['<', '>', '-', '=']).ends_with("operator") && nesting == 0;
+        let is_operator = || nesting == 0 && kept.trim_end_matches(['<', '>', '-', '=']).ends_with("operator");
         match letter {
-            '<' | '>' if is_operator => kept.push(letter),
+            '<' | '>' if is_operator() => kept.push(letter),
             '(' if nesting == 0 => break,
             '<' => nesting += 1,
             '>' => nesting = nesting.saturating_sub(1),

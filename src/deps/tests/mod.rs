@@ -11,7 +11,7 @@ use trace::{Event, Instance, Trace};
 
 use super::{Publisher, Reordering, Solver, Verdict, written_arrays};
 use crate::isl::{Context, Map, Result, UnionMap, Val};
-use crate::model::{Dependence, DependenceKind, Dependences, Limit, ScopInfo};
+use crate::model::{Access, Array, Dependence, DependenceKind, Dependences, Limit, ScopInfo};
 use crate::scop::LoopId;
 
 pub fn traces(scop: &ScopInfo) -> Result<Vec<(i128, Trace<'_>)>> {
@@ -196,6 +196,32 @@ fn verdicts_equal_those_found_by_enumeration() -> Result<()> {
     }
     let counts = [parallel, privatized, reduced, blocked, 4 * private_memory];
     assert!(counts.iter().all(|&count| count >= 20), "some verdict is too rare: {counts:?}");
+    Ok(())
+}
+
+#[test]
+fn an_array_that_is_accessed_as_another_gets_the_same_dependences() -> Result<()> {
+    let mut compared = 0;
+    for seed in 0..100 {
+        let (alone, mut both) = (random::model(seed), random::model(seed));
+        both.arrays.push(Array { name: "Twin".into(), ..alone.arrays[0].clone() });
+        for statement in &mut both.statements {
+            let twins = statement.accesses.iter().filter(|it| it.array == "A").map(|it| Access {
+                array: "Twin".into(),
+                relation: it.relation.replace("A[", "Twin["),
+                ..it.clone()
+            });
+            statement.accesses.extend(twins.collect::<Vec<_>>());
+        }
+        let (alone, both) = (summary(&alone, 0)?, summary(&both, 0)?);
+        let of = |found: &Dependences, array: &str| -> Vec<_> {
+            let edges = found.edges.iter().filter(|edge| edge.array == array);
+            edges.map(|edge| Dependence { array: String::new(), ..edge.clone() }).collect()
+        };
+        assert_eq!(of(&both, "Twin"), of(&alone, "A"), "seed {seed}");
+        compared += of(&both, "Twin").len();
+    }
+    assert!(compared > 50, "only {compared} dependences were compared");
     Ok(())
 }
 

@@ -47,7 +47,7 @@ pub(crate) struct MemoryAccess {
 }
 
 /// Some elements. A dimension in which there are several has a subscript variable, which `when` constrains.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Footprint {
     pub when: Conjunction,
     pub subscripts: Vec<Linear>,

@@ -66,6 +66,7 @@ fn data(outline: &Outline<'_>, entry: &Entry<'_>) -> Parsed<Global> {
         strides,
         thread_local: linkage.is_thread_local,
         is_local: linkage.is_local,
+        demangled: Default::default(),
     })
 }
 
@@ -110,6 +111,7 @@ impl BodyReader<'_> {
             strides: Box::default(),
             thread_local: false,
             is_local: result.linkage.is_local,
+            demangled: Default::default(),
         })
     }
 

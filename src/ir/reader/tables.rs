@@ -41,6 +41,7 @@ pub(super) fn read_tables(text: &str, start: usize, line: u32, is_tolerant: bool
             strides: Box::default(),
             thread_local: false,
             is_local: false,
+            demangled: Default::default(),
         };
         let (mut global, function) = first.note(result).unwrap_or_else(|| (unknown(), None));
         if let (GlobalKind::Function { body, .. }, Some(function)) = (&mut global.kind, function) {

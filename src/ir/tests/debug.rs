@@ -68,7 +68,7 @@ fn names_are_demangled() {
         ("_QQmain", None),
         ("f", None),
     ] {
-        assert_eq!(parse(&format!("declare void @{symbol}()")).demangled(GlobalId(0)).as_deref(), source);
+        assert_eq!(parse(&format!("declare void @{symbol}()")).demangled(GlobalId(0)), source);
     }
 }
 
