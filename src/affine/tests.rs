@@ -47,6 +47,10 @@ impl Case {
             solver.var(VarKind::Counter(1), 2, Interval::NATURAL),
         ];
         assert_eq!(made, VARS);
+        // In every other case, the floors and products that come later share their bits with those four.
+        for unused in (4..64).filter(|_| seed % 2 == 1) {
+            solver.var(VarKind::Parameter(unused), 0, parameters);
+        }
         Self { seed, rng: Rng::with_seed(seed), solver }
     }
 

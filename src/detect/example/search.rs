@@ -50,6 +50,12 @@ struct Cone {
     vars: Vec<Var>,
 }
 
+/// A violated constraint, with its variables and all that define those.
+struct Goal<'c> {
+    constraint: &'c Linear,
+    needs: FixedBitSet,
+}
+
 pub(super) struct Search<'s> {
     solver: &'s Solver,
     circuit: Circuit,
@@ -59,8 +65,6 @@ pub(super) struct Search<'s> {
     /// For each gate and each variable, a bit for each input that it depends on. Inputs may share a bit.
     gate_support: Vec<u128>,
     var_support: Vec<u128>,
-    /// The margins that no other variable is defined by. They are dear to evaluate, and few constraints have one.
-    final_margins: FixedBitSet,
 }
 
 fn bit(input: usize) -> u128 {
@@ -81,22 +85,17 @@ impl<'s> Search<'s> {
         for wire in 0..circuit.len() {
             gate_support[wire] = circuit.operands(wire).fold(gate_support[wire], |all, used| all | gate_support[used]);
         }
-        let mut final_margins = FixedBitSet::with_capacity(wires.len());
         for var in solver.vars() {
-            final_margins.set(var.index(), matches!(solver.kind(var), VarKind::Margin(_)));
             var_support.push(match (wires[var.index()], solver.kind(var)) {
                 (Some(wire), _) => gate_support[wire],
                 (_, VarKind::Counter(_)) => {
                     inputs.push((Input::Counter(var), OnceCell::new()));
                     bit(inputs.len() - 1)
                 }
-                _ => solver.parts(var).iter().fold(0, |all, part| {
-                    final_margins.remove(part.index());
-                    all | var_support[part.index()]
-                }),
+                _ => solver.parts(var).iter().fold(0, |all, part| all | var_support[part.index()]),
             });
         }
-        Self { solver, circuit, wires, inputs, gate_support, var_support, final_margins }
+        Self { solver, circuit, wires, inputs, gate_support, var_support }
     }
 
     pub fn start(&self) -> State {
@@ -124,10 +123,21 @@ impl<'s> Search<'s> {
         self.update(state, input, value, |_| true);
     }
 
-    /// Leaves stale the margins that a constraint does not have, until the input is [`Self::set`].
-    fn probe(&self, state: &mut State, input: usize, value: i128, constraint: &Linear) -> i128 {
-        self.update(state, input, value, |var| !self.final_margins[var.index()] || constraint.coefficient(var) != 0);
-        state.point.value(constraint)
+    /// Leaves stale the variables that a goal does not need, until the input is [`Self::set`].
+    fn probe(&self, state: &mut State, input: usize, value: i128, goal: &Goal) -> i128 {
+        self.update(state, input, value, |var| goal.needs[var.index()]);
+        state.point.value(goal.constraint)
+    }
+
+    fn goal<'c>(&self, constraint: &'c Linear) -> Goal<'c> {
+        let mut needs = FixedBitSet::with_capacity(self.wires.len());
+        let mut open: SmallVec<[Var; 8]> = constraint.vars().collect();
+        while let Some(var) = open.pop() {
+            if !needs.put(var.index()) {
+                open.extend(self.solver.parts(var));
+            }
+        }
+        Goal { constraint, needs }
     }
 
     fn support(&self, constraint: &Linear) -> u128 {
@@ -195,15 +205,15 @@ impl<'s> Search<'s> {
             let before = tally.cost();
             let mut best: Option<((usize, bool, u128), usize, i128)> = None;
             for constraint in nearest_faults(clauses[chosen], &state.point) {
-                let support = self.support(constraint);
+                let (support, goal) = (self.support(constraint), self.goal(constraint));
                 let moves = |&input: &usize| {
                     support & bit(input) != 0 && constraint.vars().any(|var| self.cone(input).vars.contains(&var))
                 };
                 for input in (0..self.inputs.len()).filter(moves) {
                     let old = self.get(&state, input);
                     if let Some(new) = self
-                        .scan(&mut state, input, constraint, |point| tally.cost_below(before, point, input).is_some())
-                        .or_else(|| self.leap(&mut state, input, old, constraint))
+                        .scan(&mut state, input, &goal, |point| tally.cost_below(before, point, input).is_some())
+                        .or_else(|| self.leap(&mut state, input, old, &goal))
                         && let Some(cost) =
                             tally.cost_below(best.map_or(usize::MAX, |it| it.0.0 + 1), &state.point, input)
                     {
@@ -234,18 +244,12 @@ impl<'s> Search<'s> {
     }
 
     /// Steps one input until a constraint with floors holds and the point `is_better`, and gives its new value.
-    fn scan(
-        &self,
-        state: &mut State,
-        input: usize,
-        constraint: &Linear,
-        is_better: impl Fn(&Point) -> bool,
-    ) -> Option<i128> {
-        let stepped = constraint.vars().filter(|var| self.var_support[var.index()] & bit(input) != 0);
+    fn scan(&self, state: &mut State, input: usize, goal: &Goal, is_better: impl Fn(&Point) -> bool) -> Option<i128> {
+        let stepped = goal.constraint.vars().filter(|var| self.var_support[var.index()] & bit(input) != 0);
         let (old, reach) = (self.get(state, input), stepped.map(|var| self.period(var)).max().filter(|&it| it > 1)?);
         let reach = MAX_SCAN.min(2 * reach);
         (1..=reach).flat_map(|step| [old.saturating_add(step), old.saturating_sub(step)]).find(|&value| {
-            self.probe(state, input, value, constraint) >= 0 && {
+            self.probe(state, input, value, goal) >= 0 && {
                 self.set(state, input, value);
                 is_better(&state.point)
             }
@@ -259,8 +263,8 @@ impl<'s> Search<'s> {
     }
 
     /// Moves one input from `old` along the slope of a constraint until that holds, and gives its new value.
-    fn leap(&self, state: &mut State, input: usize, old: i128, constraint: &Linear) -> Option<i128> {
-        let mut slack_at = |value: i128| self.probe(state, input, value, constraint);
+    fn leap(&self, state: &mut State, input: usize, old: i128, goal: &Goal) -> Option<i128> {
+        let mut slack_at = |value: i128| self.probe(state, input, value, goal);
         let (first, mut found) = (slack_at(old), None);
         // Secant steps. A wide first step sees through floors, minima and maxima.
         for probe in [1, -1, 64, -64, 4096] {

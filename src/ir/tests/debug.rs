@@ -92,6 +92,6 @@ fn a_short_name_has_no_types() {
         ("operator new[](unsigned long)", "operator new[]"),
         ("<alloc::vec::Vec<u8> as core::ops::drop::Drop>::drop", "alloc::vec::Vec::drop"),
     ] {
-        assert_eq!(crate::ir::without_arguments(whole), short);
+        assert_eq!(crate::ir::names::without_arguments(whole), short);
     }
 }

@@ -78,3 +78,25 @@ fn a_local_array_is_apart_from_loaded_pointers_unless_its_address_gets_out() {
         assert_eq!(pairs(escape), 1, "{escape}");
     }
 }
+
+#[test]
+fn rows_that_no_one_length_fits_lose_their_shape_and_leave_no_assumption() {
+    let pairs = (1..=4).flat_map(|ins| (1..=4).map(move |outs| (ins, outs))).filter(|(ins, outs)| ins != outs);
+    let case = |(ins, outs)| {
+        format!(
+            "case 8 * {ins} + {outs}:
+               for (int i = 0; i < w; i++) for (int c = 0; c < {outs}; c++)
+                 to[y * w * outs + i * {outs} + c] = from[y * w * ins + i * {ins}];
+               break;"
+        )
+    };
+    let cases: String = pairs.map(case).collect();
+    let scop = model(&format!(
+        "void f(int w, int h, int ins, int outs, float *restrict to, float *from) {{
+           if (ins < 1 || ins > 4 || outs < 1 || outs > 4) return;
+           for (int y = 0; y < h; y++) switch (8 * ins + outs) {{ {cases} }}
+         }}"
+    ));
+    assert_eq!((array(&scop, "to").rank(), array(&scop, "from").rank()), (1, 2));
+    assert_allows(&scop, "1 <= ins <= 4 and 1 <= outs <= 4 and 1 <= w <= 1000 and 1 <= h <= 1000");
+}
