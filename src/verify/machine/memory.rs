@@ -1,6 +1,6 @@
 //! Made-up memory. Objects lie far apart, and a byte gets its first value when it is first read.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::Stop;
@@ -31,7 +31,10 @@ pub(super) enum Storage {
 
 #[derive(Clone, Copy)]
 struct Object {
+    origin: Origin,
     storage: Storage,
+    /// Whether unknown code may have initialised it.
+    is_exposed: bool,
     /// `None` if it reaches far in both directions.
     bytes: Option<u64>,
 }
@@ -48,9 +51,11 @@ pub(in crate::verify) struct Memory<'a> {
     pub inputs: &'a Inputs,
     big_endian: bool,
     pointer_bits: u32,
-    /// Each object has an aligned zone of addresses to itself, and starts in its middle.
+    /// Each object has an aligned zone of addresses to itself, and starts in its middle. Only the stack's zones, which
+    /// are the even ones, are used again, so that no write to a dead object can pass for one to a lasting object.
     zone_bits: u32,
     objects: FxHashMap<u64, Object>,
+    freed_zones: FxHashSet<u64>,
     addresses: FxHashMap<Origin, u64>,
     written: Bytes,
     /// For a byte that is not in `written`: the address whose first value was copied to it, and the copy's taint.
@@ -58,6 +63,8 @@ pub(in crate::verify) struct Memory<'a> {
     initial: Bytes,
     /// The inputs that the search may change, until [`Memory::forget_inputs`].
     asked: Option<Vec<Input>>,
+    /// Whether data was made up for a stack slot that LLVM takes to be undefined.
+    pub has_read_undefined_slot: bool,
 }
 
 impl<'a> Memory<'a> {
@@ -69,11 +76,13 @@ impl<'a> Memory<'a> {
             pointer_bits,
             zone_bits: (pointer_bits * 23 / 32).min(WIDEST_ZONE_BITS),
             objects: FxHashMap::default(),
+            freed_zones: FxHashSet::default(),
             addresses: FxHashMap::default(),
             written: Bytes::default(),
             copies: FxHashMap::default(),
             initial: Bytes::default(),
             asked: Some(Vec::new()),
+            has_read_undefined_slot: false,
         }
     }
 
@@ -93,10 +102,11 @@ impl<'a> Memory<'a> {
         }
         let mut dice = self.inputs.dice(origin);
         let zones = 1_u64 << (ADDRESS_BITS.min(self.pointer_bits - 1) - self.zone_bits);
-        let free = (0..64).map(|_| dice.u64(1..zones)).find(|zone| !self.objects.contains_key(zone));
+        let mut tried = (0..64).map(|_| dice.u64(2..zones) & !1 | u64::from(storage != Storage::Stack));
+        let free = tried.find(|zone| !self.objects.contains_key(zone) && !self.freed_zones.contains(zone));
         let zone = free.ok_or(Stop::Unsupported("needs more objects than fit the address space"))?;
         let address = self.start(zone);
-        self.objects.insert(zone, Object { storage, bytes });
+        self.objects.insert(zone, Object { origin, storage, is_exposed: false, bytes });
         self.addresses.insert(origin, address);
         if let (Storage::Stack, Some(bytes @ ..=LARGEST_UNDEFINED_SLOT)) = (storage, bytes) {
             self.fill(address, bytes, Lane::POISON);
@@ -107,8 +117,7 @@ impl<'a> Memory<'a> {
     /// Takes over what another run on the same inputs has made up, which depends on the order of its reads.
     pub fn inherit(&mut self, other: &Self) {
         self.initial.clone_from(&other.initial);
-        let alive = other.addresses.iter().filter(|(_, address)| other.is_alive(**address));
-        self.addresses.extend(alive);
+        self.addresses.extend(&other.addresses);
         self.objects.extend(&other.objects);
     }
 
@@ -124,7 +133,11 @@ impl<'a> Memory<'a> {
     }
 
     pub(super) fn release(&mut self, address: u64) {
-        self.objects.remove(&self.zone(address));
+        let zone = self.zone(address);
+        if let Some(object) = self.objects.remove(&zone) {
+            self.addresses.remove(&object.origin);
+            self.freed_zones.extend((object.storage != Storage::Stack).then_some(zone));
+        }
     }
 
     fn storage(&self, address: u64) -> Option<Storage> {
@@ -170,6 +183,11 @@ impl<'a> Memory<'a> {
         storage: Storage,
     ) -> Result<Lane, Stop> {
         let is_pointer = matches!(ty, Scalar::Pointer { .. });
+        if let Origin::Memory(address) = origin
+            && let Some(object) = self.objects.get(&self.zone(address))
+        {
+            self.has_read_undefined_slot |= object.storage == Storage::Stack && !object.is_exposed;
+        }
         let is_data = self.asked.is_none() && range.is_none();
         let usual = match (ty, origin) {
             (Scalar::Pointer { .. }, _) => self.object(origin, storage, None)?.into(),
@@ -312,7 +330,10 @@ impl<'a> Memory<'a> {
 
     /// Lets unknown code that was given `address` initialise the stack slot there, or change it if it `may_write`.
     pub(super) fn expose(&mut self, address: u64, may_write: bool) {
-        let size = self.objects.get(&self.zone(address)).and_then(|object| object.bytes);
+        let size = self.objects.get_mut(&self.zone(address)).and_then(|object| {
+            object.is_exposed = true;
+            object.bytes
+        });
         let is_changed = may_write && self.is_stack(address) && size.is_some_and(|it| it <= LARGEST_UNDEFINED_SLOT);
         for at in address..address.saturating_add(LARGEST_UNDEFINED_SLOT) {
             if is_changed || self.written.byte(at).is_some_and(|byte| byte.poison) {

@@ -50,6 +50,10 @@ pub(super) enum Stop {
     OutOfSteps,
 }
 
+impl Stop {
+    pub const POISON: Self = Self::Undefined("uses poison or an undefined value");
+}
+
 /// Where a terminator sends control.
 pub(super) enum Flow {
     /// The taint is that of the condition.

@@ -133,3 +133,18 @@ fn callees_run() {
     let endless = "define i64 @g() {\n%r = call i64 @g()\nret i64 %r\n}";
     assert!(matches!(run("e", "%r = call i64 @g()", endless), Err(Stop::Unsupported(_))));
 }
+
+#[test]
+fn a_lasting_object_never_lies_where_a_dead_one_did() {
+    let inputs = Inputs::default();
+    let (mut memory, mut dead) = (Memory::new(&inputs, 32, false), Vec::new());
+    for serial in 0..500 {
+        let storage = if serial < 30 { Storage::Private } else { Storage::Stack };
+        let address = memory.object(Origin::Result(0, serial), storage, Some(8)).unwrap();
+        memory.release(address);
+        dead.push(address);
+    }
+    for global in 0..30 {
+        assert!(!dead.contains(&memory.object(Origin::Global(global), Storage::Shared, Some(8)).unwrap()));
+    }
+}

@@ -54,7 +54,7 @@ impl Lane {
 
     /// The bits, for a use that poison makes undefined.
     pub fn defined(self) -> Result<u128, Stop> {
-        if self.poison { Err(Stop::Undefined("uses poison or an undefined value")) } else { Ok(self.bits) }
+        if self.poison { Err(Stop::POISON) } else { Ok(self.bits) }
     }
 }
 

@@ -170,6 +170,9 @@ impl<'a> Versions<'a> {
         let difference = match (old.ending, new.ending) {
             (_, Err(Stop::Unsupported(what))) => return Ok(Outcome::Discarded(format!("new line {line} {what}"))),
             (_, Err(Stop::OutOfSteps)) => return Ok(Outcome::Discarded("the new code does not end in time".into())),
+            (_, Err(Stop::POISON)) if old.machine.memory.has_read_undefined_slot => {
+                return Ok(Outcome::Discarded("the runs read a stack slot that was never written".into()));
+            }
             (_, Err(Stop::Undefined(what))) => Some((format!("new line {line} {what}"), Likeness::Different)),
             (Ok(()), Err(_)) => Some((format!("new line {line} aborts or throws"), Likeness::Different)),
             (Err(_), Ok(())) => Some((

@@ -136,3 +136,10 @@ fn a_collapsed_loop_and_a_size_that_is_read_twice_are_rewritten() {
     assert_contains(&folder.run(&arguments).exits(0).stdout, "2 of 2 SCoPs rewritten");
     assert_eq!(printed(&folder, &["-O2", "-fopenmp", "new.ll"]), printed(&folder, &["a.c"]));
 }
+
+#[test]
+fn a_subscript_from_a_slot_that_nothing_wrote_refutes_no_program() {
+    let source = "void f(long n, long *A) { signed char never[64]; for (long i = 0; i < n; i++) A[never[0]] = i; }";
+    let run = Folder::with(&[("f.c", source)]).run(&["transform", "f.c", "--verify", "-o", "new.ll"]).exits(0);
+    assert_contains(&(run.stdout + &run.stderr), "a stack slot that was never written");
+}
