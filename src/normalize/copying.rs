@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::copy::Normalized;
+use super::names::Start;
 use crate::ir::{BlockId, CastOp, Flags, Function, ModuleText, Op, Span, Type, ValueId};
 
 /// Bytes of one of the input's stack slots that became an SSA variable.
@@ -60,6 +61,15 @@ impl<'m> Normalized<'m> {
         let is_input_select = self.function[value].op == Op::Select && self.original(value).is_some();
         (self.function[value].op != Op::Undefined && (is_address || is_input_select || self.is_present(value)))
             .then_some(value)
+    }
+
+    /// The values of the copy for which a load from a stack slot stands at `start`.
+    pub fn loaded_at(&self, slot: ValueId, offset: u64, start: Start) -> impl Iterator<Item = ValueId> {
+        self.names.iter().flat_map(move |names| {
+            (names.history.iter().flat_map(|history| &history.timelines))
+                .filter(move |it| (it.field.alloca, it.field.offset) == (slot, offset))
+                .flat_map(move |timeline| names.held(&self.function, timeline, start).into_iter().flatten())
+        })
     }
 
     /// An instruction from its opcode to its alignment, so without its name and metadata. `name` spells each operand

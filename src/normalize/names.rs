@@ -89,7 +89,7 @@ impl Names {
     pub fn on_entry(&self, versions: Versions, value: ValueId, start: Start) -> Option<EntryName> {
         let is_defined = |candidate: &ValueId| self.is_defined(versions, *candidate, start);
         let in_slot = || {
-            let holds = |timeline: &&Timeline| self.holds(versions, timeline, value, start);
+            let holds = |timeline: &&Timeline| self.held(versions.copy, timeline, start).contains(&Some(value));
             let field = self.timelines(value).filter(holds).map(|it| it.field).find(|it| is_defined(&it.alloca))?;
             Some(EntryName::Slot { slot: field.alloca, offset: field.offset })
         };
@@ -116,18 +116,18 @@ impl Names {
         })
     }
 
-    fn holds(&self, versions: Versions, timeline: &Timeline, value: ValueId, start: Start) -> bool {
-        let Some(history) = &self.history else { return false };
+    /// What a field holds at `start`. If that is a phi of the header, also the value that all ways in give it.
+    pub fn held(&self, copy: &Function, timeline: &Timeline, start: Start) -> [Option<ValueId>; 2] {
+        let Some(history) = &self.history else { return [None; 2] };
         let header = match start {
-            Start::Terminator(block) => return timeline.at(history.bottom(block)) == Some(value),
+            Start::Terminator(block) => return [timeline.at(history.bottom(block)), None],
             Start::Header(header) => header,
         };
-        let function = versions.copy;
-        timeline.at(history.top(header)).is_some_and(|held| {
-            let is_header_phi = matches!(function[held].op, Op::Phi(_)) && function[held].block == Some(header);
-            let is_outside = |&(from, _): &(BlockId, _)| !history.dominators.dominates(header, from);
-            held == value || (is_header_phi && function.incoming(held).filter(is_outside).all(|(_, it)| it == value))
-        })
+        let held = timeline.at(history.top(header));
+        let phi = held.filter(|&held| matches!(copy[held].op, Op::Phi(_)) && copy[held].block == Some(header));
+        let is_outside = |&(from, _): &(BlockId, _)| !history.dominators.dominates(header, from);
+        let mut entering = phi.into_iter().flat_map(|phi| copy.incoming(phi)).filter(is_outside).map(|(_, it)| it);
+        [held, entering.next().filter(|&first| entering.all(|other| other == first))]
     }
 }
 

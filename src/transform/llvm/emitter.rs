@@ -10,7 +10,7 @@ use super::entry::Evaluated;
 use super::integers::{Integer, width};
 use super::metadata::Metadata;
 use super::seams::{NewCode, Seam, Seams};
-use crate::expression::entry_expression;
+use crate::expression::{Expression, Operator, entry_expression};
 use crate::integer::{Expr, Function, Symbol};
 use crate::ir::{Op, ValueId};
 use crate::isl::{Ast, For};
@@ -22,6 +22,7 @@ use crate::transform::program::Program;
 
 /// A loop with more iterations stays a loop, whatever its mark.
 const MOST_UNROLLED: i128 = 16;
+const NOT_COMPUTED: &str = "it needs a value that the new code of an earlier SCoP does not leave";
 
 /// All that does not change while a SCoP is written.
 pub(super) struct Plan<'a> {
@@ -86,10 +87,31 @@ impl<'a> Plan<'a> {
             return Ok(name.into());
         }
         let id = *self.locals.get(name).ok_or_else(|| format!("the function has no `{name}`"))?;
-        Ok(match self.seam.start {
-            Start::Header(header) if self.seams.function[id].block == Some(header) => self.seam.first_value(id),
-            _ => self.seams.name(id, self.seam.entry()),
-        })
+        match self.seam.start {
+            Start::Header(header) if self.seams.function[id].block == Some(header) => Ok(self.seam.first_value(id)),
+            _ if !self.seams.is_named(id, self.seam.entry()) => Err(NOT_COMPUTED.into()),
+            _ => {
+                self.require_computed(self.normalized.replacement(id)).map(|()| self.seams.name(id, self.seam.entry()))
+            }
+        }
+    }
+
+    /// Fails if an address is that of a promoted stack slot which an earlier SCoP's new code leaves stale.
+    pub fn require_stored(&self, address: &Expression) -> Result<(), String> {
+        let (base, offset) = match (address.op, &address.args[..]) {
+            (Operator::Add, [base, offset]) => (base, offset.value),
+            _ => (address, Some(0)),
+        };
+        let slot = base.name.as_ref().and_then(|name| self.locals.get(name));
+        let Some((&slot, offset)) = slot.zip(offset) else { return Ok(()) };
+        self.normalized.loaded_at(slot, offset as u64, self.code.start).try_for_each(|it| self.require_computed(it))
+    }
+
+    /// A model may spell a value from before its SCoP by operands that no later instruction uses.
+    fn require_computed(&self, value: ValueId) -> Result<(), String> {
+        let is_own =
+            self.normalized.function()[value].block.is_some_and(|it| self.code.blocks.binary_search(&it).is_ok());
+        if is_own || !self.seams.is_dropped(value) { Ok(()) } else { Err(NOT_COMPUTED.into()) }
     }
 
     pub fn type_of(&self, value: ValueId) -> Result<String, String> {

@@ -227,6 +227,7 @@ impl Emitter<'_, '_> {
                 return Err(format!("it is not known when `{expression}` may be read"));
             }
             (Operator::Load, [address]) => {
+                self.plan.require_stored(address)?;
                 let address = self.address(address)?;
                 let value = Value::new(ty, self.out.value(format_args!("load {ty}, ptr {address}, align 1")));
                 if ty.starts_with('i') { self.frozen(value) } else { value }

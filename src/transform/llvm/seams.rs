@@ -45,6 +45,10 @@ pub(super) struct Seams<'a> {
     uses: Vec<Vec<BlockId>>,
     /// The exit that merges a value, and the name of that phi.
     merged: FxHashMap<ValueId, (BlockId, String)>,
+    /// The input's blocks that new code goes around.
+    bypassed: FxHashSet<BlockId>,
+    /// The values of the working copy that new code leaves to no later code, neither by name nor in a stack slot.
+    dropped: FxHashSet<ValueId>,
 }
 
 impl Seam {
@@ -81,7 +85,8 @@ impl<'a> Seams<'a> {
                 }
             }
         }
-        Self { module, text, function, cfg, dominators, uses, merged: FxHashMap::default() }
+        let (merged, bypassed, dropped) = Default::default();
+        Self { module, text, function, cfg, dominators, uses, merged, bypassed, dropped }
     }
 
     pub fn add(&mut self, normalized: &Normalized, code: &Code, prefix: String) -> Result<Seam, String> {
@@ -120,6 +125,7 @@ impl<'a> Seams<'a> {
             return Err("it ends in a landing pad".into());
         }
         seam.outputs.extend(function.phis(exit));
+        let left: FxHashSet<_> = code.outputs.iter().map(|output| output.value).collect();
         let mut dominating: Vec<_> =
             seam.blocks.iter().copied().filter(|&block| self.dominators.dominates(block, exit)).collect();
         dominating.sort_unstable();
@@ -127,13 +133,16 @@ impl<'a> Seams<'a> {
             let outside = self.uses[id.index()].iter().copied().filter(|block| !seam.blocks.contains(block));
             let (after, elsewhere): (Vec<_>, Vec<_>) =
                 outside.partition(|&block| self.dominators.dominates(exit, block));
-            if self.follows(&seam, exit, elsewhere)
-                || (!after.is_empty() && function.terminator(function[id].block.unwrap_or(exit)) == id)
-            {
+            let is_invoke = function.terminator(function[id].block.unwrap_or(exit)) == id;
+            if self.follows(&seam, exit, elsewhere) || (!after.is_empty() && is_invoke) {
                 return Err("an error path that it shares with later code uses one of its values".into());
             }
-            seam.outputs.extend((!after.is_empty()).then_some(id));
+            // A later SCoP's check may name a value that the input passes on only through a stack slot.
+            seam.outputs.extend((!after.is_empty() || (left.contains(&id) && !is_invoke)).then_some(id));
         }
+        self.bypassed.extend(&seam.blocks);
+        let defined = code.blocks.iter().flat_map(|&block| &normalized.function()[block].instructions);
+        self.dropped.extend(defined.filter(|id| !left.contains(id)));
         for &id in seam.outputs.iter().filter(|&&id| function[id].block != Some(exit)) {
             self.merged.insert(id, (exit, format!("%{}.merged{}", seam.prefix, id.0)));
         }
@@ -159,6 +168,16 @@ impl<'a> Seams<'a> {
             Some((_, merged)) => merged.clone(),
             None => format!("%{}", self.module.spelling(self.function[id].name)),
         }
+    }
+
+    /// Whether an argument or an instruction has a name at the end of a block on the ways through new code too.
+    pub fn is_named(&self, id: ValueId, at: BlockId) -> bool {
+        !self.function[id].block.is_some_and(|block| self.bypassed.contains(&block))
+            || self.merged.get(&id).is_some_and(|(exit, _)| self.dominators.dominates(*exit, at))
+    }
+
+    pub fn is_dropped(&self, value: ValueId) -> bool {
+        self.dropped.contains(&value)
     }
 
     fn label(&self, block: BlockId) -> String {

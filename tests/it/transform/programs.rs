@@ -143,3 +143,28 @@ fn a_subscript_from_a_slot_that_nothing_wrote_refutes_no_program() {
     let run = Folder::with(&[("f.c", source)]).run(&["transform", "f.c", "--verify", "-o", "new.ll"]).exits(0);
     assert_contains(&(run.stdout + &run.stderr), "a stack slot that was never written");
 }
+
+#[test]
+fn a_scop_gets_the_values_of_an_earlier_one_or_else_stays() {
+    let source = "int printf(const char *, ...);
+        int A[40], B[40], C[40];
+        #define FIRST(middle) for (int i = 0; i < 8; i++) A[i] += i; middle; for (int i = 0; i < 8; i++) B[i] += i;
+        #define SECOND(size) printf(\"-\"); for (int i = 0; i < size; i++) C[i] += i + 1;
+        #define CHOICE if (n) { A[9] = 1; x = *p; } else x = p[1]
+        void handed(int *restrict p) { int x; FIRST(x = *p) SECOND(x) }
+        void operand(int *restrict p) { int x, y; FIRST(x = *p; y = x + 1) SECOND(y) }
+        void chosen(int *restrict p, int n) { int x = 0, y; FIRST(CHOICE; y = x + 1) SECOND(y) }
+        void copied(int *restrict p, int n) { int x = 0, y, z; FIRST(CHOICE; y = x + 1) z = x; x = 0; SECOND(y) }
+        int main(void) {
+          int sizes[] = {5, 9};
+          handed(sizes); operand(sizes); chosen(sizes, 1); copied(sizes, 0);
+          for (int i = 0; i < 12; i++) printf(\"%d \", C[i]);
+        }";
+    let folder = Folder::with(&[("a.c", source)]);
+    let report = folder.run(&["transform", "a.c", "-o", "new.ll", "--format", "json"]).exits(0).json();
+    let reason = "it needs a value that the new code of an earlier SCoP does not leave";
+    let rows = report["scops"].as_array().unwrap();
+    let stay: Vec<_> = rows.iter().filter(|row| row["kept_because"] == reason).map(|row| &row["function"]).collect();
+    assert_eq!(stay, ["operand", "chosen", "copied"], "{report}");
+    assert_eq!(printed(&folder, &["new.ll"]), "----4 8 12 16 20 18 7 8 9 10 0 0 ");
+}
