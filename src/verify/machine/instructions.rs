@@ -4,7 +4,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::memory::Storage;
 use super::value::{Data, Lane, Shape, from_float, regroup, to_float, truncate};
-use super::{Frame, Machine, Stage, Stop, arithmetic};
+use super::{Frame, Machine, Stage, Stop, arithmetic, wide};
 use crate::ir::{CastOp, Op, ValueId};
 
 const MAX_CONSTANT_DEPTH: u32 = 32;
@@ -34,7 +34,7 @@ impl<'a> Machine<'a> {
 
     fn evaluate_constant(&mut self, frame: &mut Frame<'a>, id: ValueId, depth: u32) -> Result<(), Stop> {
         let value = &frame.function[id];
-        if Shape::of(value.ty)?.lanes == 0 {
+        if !wide::is_wide(value.ty) && Shape::of(value.ty)?.lanes == 0 {
             return Ok(());
         }
         if value.block.is_some() || depth > MAX_CONSTANT_DEPTH {
@@ -50,6 +50,10 @@ impl<'a> Machine<'a> {
         let value = &function[id];
         if let Op::Call(_) = value.op {
             return self.call(frame, id);
+        } else if self.stage == Stage::Whole && wide::is_involved(function, value) {
+            let operand = |&id| self.prepare(frame, id, depth).and_then(|()| frame.scalar(id).ok_or(ILL_TYPED));
+            let operands = value.operands.iter().map(operand).collect::<Result<SmallVec<[Lane; 3]>, _>>()?;
+            return Ok(smallvec![wide::compute(function, value, &operands)?]);
         }
         let shape = Shape::of(value.ty)?;
         for &operand in &value.operands {

@@ -18,6 +18,7 @@ mod tampering;
 mod tests;
 mod trace;
 mod value;
+mod wide;
 
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;

@@ -2,11 +2,16 @@ use super::*;
 
 /// Runs a straight-line body that defines the `i64` `%r`.
 fn run(layout: &str, body: &str, declarations: &str) -> Result<Lane, Stop> {
+    run_at(Stage::Outside, layout, body, declarations)
+}
+
+fn run_at(stage: Stage, layout: &str, body: &str, declarations: &str) -> Result<Lane, Stop> {
     let text =
         format!("target datalayout = \"{layout}\"\ndefine i64 @f(ptr %p) {{\n{body}\nret i64 %r\n}}\n{declarations}");
     let module = Module::parse(text).unwrap();
     let inputs = Inputs { integers: (1, 9), ..Inputs::default() };
     let mut machine = Machine::new(&module, &inputs, 64);
+    machine.stage = stage;
     let mut frame = machine.start(&module.functions[0]);
     for &id in &module.functions[0][BlockId::ENTRY].instructions {
         if let Some(Flow::Return(result)) = machine.step(&mut frame, id)? {
@@ -147,4 +152,22 @@ fn a_lasting_object_never_lies_where_a_dead_one_did() {
     for global in 0..30 {
         assert!(!dead.contains(&memory.object(Origin::Global(global), Storage::Shared, Some(8)).unwrap()));
     }
+}
+
+#[test]
+fn wide_integers_are_exact_or_stop_the_run() {
+    let result = |operation: &str| {
+        let operands = "%a = sext i64 -4611686018427387904 to i192\n%b = mul nsw i192 %a, 1024";
+        let body = format!("{operands}\n%v = {operation}\n%r = trunc i192 %v to i64");
+        run_at(Stage::Whole, "e", &body, "").ok().map(|lane| lane.bits as i64)
+    };
+    assert_eq!(result("sdiv i192 %b, 4096"), Some(-1 << 60));
+    assert_eq!(result("ashr i192 %b, 191"), Some(-1));
+    assert_eq!(result("xor i192 %b, 5"), Some(5));
+    assert_eq!(result("select i1 false, i192 %b, i192 -7"), Some(-7));
+    for too_large in ["mul nsw i192 %b, %b", "udiv i192 %b, 3", "lshr i192 %b, 1", "zext i128 -1 to i192"] {
+        assert_eq!(result(too_large), None, "{too_large}");
+    }
+    let comparison = "%a = sext i8 -1 to i256\n%c = icmp ugt i256 %a, 18446744073709551616\n%r = zext i1 %c to i64";
+    assert_eq!(run_at(Stage::Whole, "e", comparison, "").unwrap().bits, 1);
 }
