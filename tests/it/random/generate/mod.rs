@@ -4,6 +4,7 @@
 //! testing", 2012).
 
 mod expressions;
+mod handovers;
 mod idioms;
 mod loops;
 mod nests;
@@ -23,6 +24,9 @@ pub fn generate(rng: &mut Rng) -> Program {
             generator.statement(&mut body);
         }
         generator.counted_loop(&mut body);
+    }
+    if generator.uses(Feature::Handovers, 60) {
+        generator.handover(&mut body);
     }
     if generator.chance(30) {
         generator.statement(&mut body);
@@ -79,6 +83,8 @@ enum Feature {
     Chunks,
     CollapsedNests,
     FloatIndices,
+    /// One SCoP computes the parameters of the next.
+    Handovers,
 }
 
 /// How an array is usually subscripted.
