@@ -65,6 +65,8 @@ pub(in crate::verify) struct Memory<'a> {
     asked: Option<Vec<Input>>,
     /// Whether data was made up for a stack slot that LLVM takes to be undefined.
     pub has_read_undefined_slot: bool,
+    /// Whether such data is poison, which shows what depends on it.
+    pub poisons_undefined_slots: bool,
 }
 
 impl<'a> Memory<'a> {
@@ -83,6 +85,7 @@ impl<'a> Memory<'a> {
             initial: Bytes::default(),
             asked: Some(Vec::new()),
             has_read_undefined_slot: false,
+            poisons_undefined_slots: false,
         }
     }
 
@@ -183,11 +186,10 @@ impl<'a> Memory<'a> {
         storage: Storage,
     ) -> Result<Lane, Stop> {
         let is_pointer = matches!(ty, Scalar::Pointer { .. });
-        if let Origin::Memory(address) = origin
-            && let Some(object) = self.objects.get(&self.zone(address))
-        {
-            self.has_read_undefined_slot |= object.storage == Storage::Stack && !object.is_exposed;
-        }
+        let is_private = |object: &Object| object.storage == Storage::Stack && !object.is_exposed;
+        let is_undefined =
+            matches!(origin, Origin::Memory(address) if self.objects.get(&self.zone(address)).is_some_and(is_private));
+        self.has_read_undefined_slot |= is_undefined;
         let is_data = self.asked.is_none() && range.is_none();
         let usual = match (ty, origin) {
             (Scalar::Pointer { .. }, _) => self.object(origin, storage, None)?.into(),
@@ -201,7 +203,7 @@ impl<'a> Memory<'a> {
             _ => self.inputs.number(origin, ty, range),
         };
         let bits = truncate(self.inputs.chosen.get(&origin).copied().unwrap_or(usual), ty.bits());
-        let mut lane = Lane::new(bits);
+        let mut lane = Lane::new(bits).poison_if(is_undefined && self.poisons_undefined_slots);
         let is_free = if is_pointer { storage == Storage::Shared } else { matches!(ty, Scalar::Int(_)) };
         if let Some(asked) = self.asked.as_mut().filter(|_| is_free) {
             lane.taint = 1 << (asked.len() % Taint::BITS as usize);

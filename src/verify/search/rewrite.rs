@@ -83,13 +83,13 @@ impl<'a> Versions<'a> {
                 None => continue,
             };
             let blame = |difference| blame(subject, &inputs, difference);
-            let mut outcome = self.compare(subject, &inputs, SHORT_RUN, options).map_err(blame)?;
+            let mut outcome = self.compare(subject, &inputs, SHORT_RUN, options, false).map_err(blame)?;
             if matches!(outcome, Outcome::TooLong) && !is_convincing && round >= 2 {
                 if long_runs == LONG_RUNS {
                     break;
                 }
                 long_runs += 1;
-                outcome = self.compare(subject, &inputs, LONG_RUN, options).map_err(blame)?;
+                outcome = self.compare(subject, &inputs, LONG_RUN, options, false).map_err(blame)?;
             }
             match outcome {
                 Outcome::Agreed { is_new_code, is_partial, writes } => {
@@ -120,10 +120,12 @@ impl<'a> Versions<'a> {
         inputs: &Inputs,
         steps: u64,
         options: &VerifyOptions,
+        poisons_undefined_slots: bool,
     ) -> Result<Outcome, String> {
         let machine = |index: &FunctionIndex<'a>, step_limit| {
             let mut machine = Machine::new(index.module, inputs, self.old.pointer_bits);
             (machine.stage, machine.step_limit, machine.effects) = (Stage::Whole, step_limit, Some(Effects::default()));
+            machine.memory.poisons_undefined_slots = poisons_undefined_slots;
             machine
         };
         let mut last_outside = None;
@@ -135,6 +137,9 @@ impl<'a> Versions<'a> {
         });
         let checkpoint: Option<Checkpoint> = match old.ending {
             Ok(()) | Err(Stop::Failed) => None,
+            Err(Stop::POISON) if poisons_undefined_slots => {
+                return Ok(Outcome::Discarded("the runs read a stack slot that was never written".into()));
+            }
             Err(Stop::Undefined(what)) => {
                 return Ok(Outcome::Discarded(format!(
                     "the runs have undefined behaviour: line {} {what}",
@@ -170,9 +175,6 @@ impl<'a> Versions<'a> {
         let difference = match (old.ending, new.ending) {
             (_, Err(Stop::Unsupported(what))) => return Ok(Outcome::Discarded(format!("new line {line} {what}"))),
             (_, Err(Stop::OutOfSteps)) => return Ok(Outcome::Discarded("the new code does not end in time".into())),
-            (_, Err(Stop::POISON)) if old.machine.memory.has_read_undefined_slot => {
-                return Ok(Outcome::Discarded("the runs read a stack slot that was never written".into()));
-            }
             (_, Err(Stop::Undefined(what))) => Some((format!("new line {line} {what}"), Likeness::Different)),
             (Ok(()), Err(_)) => Some((format!("new line {line} aborts or throws"), Likeness::Different)),
             (Err(_), Ok(())) => Some((
@@ -183,6 +185,10 @@ impl<'a> Versions<'a> {
         };
         match difference {
             Some((_, Likeness::Near)) if options.reassociate => {}
+            // New code may take any value for what nothing wrote, so only a difference that does not depend on it counts.
+            Some(_) if old.machine.memory.has_read_undefined_slot && !poisons_undefined_slots => {
+                return self.compare(subject, inputs, steps, options, true);
+            }
             Some((difference, Likeness::Far)) if options.reassociate => return Ok(Outcome::Drifted(difference)),
             Some((difference, _)) if may_diverge => return Ok(Outcome::Drifted(difference)),
             Some((difference, _)) => return Err(difference),

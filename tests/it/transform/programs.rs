@@ -145,6 +145,13 @@ fn a_subscript_from_a_slot_that_nothing_wrote_refutes_no_program() {
 }
 
 #[test]
+fn data_from_a_slot_that_nothing_wrote_may_differ() {
+    let source = "void f(long n, float *A) { double never[64]; for (long i = 0; i < n; i++) A[i] = never[1]; }";
+    let run = Folder::with(&[("f.c", source)]).run(&["transform", "f.c", "--verify", "-o", "new.ll"]).exits(0);
+    assert_contains(&run.stdout, "verified in");
+}
+
+#[test]
 fn a_scop_gets_the_values_of_an_earlier_one_or_else_stays() {
     let source = "int printf(const char *, ...);
         int A[40], B[40], C[40];
