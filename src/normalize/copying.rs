@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::copy::Normalized;
 use super::names::Start;
 use crate::ir::{BlockId, CastOp, Flags, Function, ModuleText, Op, Span, Type, ValueId};
@@ -29,7 +31,35 @@ impl<'m> Normalized<'m> {
 
     /// The value of the copy that stands for one of the input: for a load of a promoted slot, what the slot held.
     pub fn replacement(&self, input: ValueId) -> ValueId {
-        self.names.as_ref().map_or(input, |names| names.replacements[input.index()])
+        self.names.as_ref().and_then(|names| names.replacements.get(input.index()).copied()).unwrap_or(input)
+    }
+
+    /// The values that the input needs where the copy does not, each with the input's blocks that do: the addresses of
+    /// promoted accesses, and what may be declared `noundef` or `nonnull` on its way into an inlined callee.
+    pub fn hidden_uses(&self) -> FxHashMap<ValueId, Vec<BlockId>> {
+        let function = &*self.function;
+        let present: FxHashSet<_> = function.blocks.iter().flat_map(|block| &block.instructions).collect();
+        let mut uses = FxHashMap::<_, Vec<_>>::default();
+        for (id, value) in (0..).map(ValueId).zip(&function.values).filter(|(id, _)| !present.contains(id)) {
+            let Some(block) = value.block else { continue };
+            let mut pending = match value.op {
+                Op::Call(_) => function.arguments(id).to_vec(),
+                Op::Load if value.flags.contains(Flags::NOUNDEF) || !self.origins.is_input(id) => {
+                    vec![value.operands[0], id]
+                }
+                Op::Load => vec![value.operands[0]],
+                Op::Store => vec![value.operands[1]],
+                _ => continue,
+            };
+            let mut seen = FxHashSet::default();
+            while let Some(used) = pending.pop().map(|used| self.replacement(used)) {
+                if function[used].block.is_some() && seen.insert(used) {
+                    uses.entry(used).or_default().push(self.input_block(block));
+                    pending.extend(function[used].operands.iter().filter(|_| !present.contains(&used)));
+                }
+            }
+        }
+        uses
     }
 
     /// Whether a value is an argument, a constant, or an instruction that the copy still runs.
@@ -52,15 +82,12 @@ impl<'m> Normalized<'m> {
             .collect()
     }
 
-    /// What a field holds just after the phis of a block, which may be one of those phis. `None` if it is undefined, or
-    /// a value that nothing reads. The address of a promoted slot may be held but not [present](Self::is_present).
+    /// What a field holds just after the phis of a block, which may be one of those phis. `None` if it is undefined.
+    /// The value need not be [present](Self::is_present).
     pub fn held_at(&self, field: PromotedField, block: BlockId) -> Option<ValueId> {
         let history = self.names.as_ref()?.history.as_ref()?;
         let value = history.timelines[field.timeline].at(history.top(block))?;
-        let is_address = matches!(self.function[value].op, Op::Alloca(_) | Op::Gep(_) | Op::Cast(_));
-        let is_input_select = self.function[value].op == Op::Select && self.original(value).is_some();
-        (self.function[value].op != Op::Undefined && (is_address || is_input_select || self.is_present(value)))
-            .then_some(value)
+        (self.function[value].op != Op::Undefined).then_some(value)
     }
 
     /// The values of the copy for which a load from a stack slot stands at `start`.

@@ -38,7 +38,7 @@ pub(super) struct Names {
     input_dominators: Dominators,
     /// Sorted: values of the copy, each with an instruction of the input that it replaced.
     aliases: Vec<(ValueId, ValueId)>,
-    /// For each value of the input, the one that stands for it.
+    /// For each value, the one that stands for it.
     pub replacements: Vec<ValueId>,
     /// For each `invoke` of the input, the block from whose top on it has a value, if there is one.
     invokes: FxHashMap<ValueId, Option<BlockId>>,
@@ -58,7 +58,8 @@ impl Names {
         mut history: Option<History>,
     ) -> Self {
         let ids = (0..input.values.len() as u32).map(ValueId);
-        let replacements: Vec<_> = ids.clone().map(|id| draft.resolve(id)).collect();
+        let replacements: Vec<_> =
+            (0..draft.function.values.len() as u32).map(|id| draft.resolve(ValueId(id))).collect();
         let mut aliases: Vec<_> = replacements.iter().copied().zip(ids).filter(|(value, id)| value != id).collect();
         aliases.sort_unstable();
         let mut invokes = FxHashMap::default();

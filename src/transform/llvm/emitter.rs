@@ -12,7 +12,7 @@ use super::metadata::Metadata;
 use super::seams::{NewCode, Seam, Seams};
 use crate::expression::{Expression, Operator, entry_expression};
 use crate::integer::{Expr, Function, Symbol};
-use crate::ir::{Op, ValueId};
+use crate::ir::ValueId;
 use crate::isl::{Ast, For};
 use crate::normalize::{Normalized, Start};
 use crate::schedule::UNROLL;
@@ -245,19 +245,20 @@ impl<'e, 'a> Emitter<'e, 'a> {
 
     /// `None` for a value of the working copy that nothing after the SCoP can see.
     fn source(&mut self, id: ValueId) -> Result<Option<Source>, String> {
-        let Plan { normalized, seams, code, .. } = self.plan;
+        let Plan { normalized, seams, seam, code, .. } = self.plan;
         let value = &normalized.function()[id];
         if let Some(index) = code.outputs.iter().position(|output| output.value == id) {
             return Ok(Some(Source::Output(index)));
         } else if let Some(constant) = normalized.spell_constant(seams.text, id).filter(|_| value.block.is_none()) {
             return Ok(Some(Source::Fixed(constant.into_owned())));
-        } else if value.block.is_some_and(|block| code.blocks.binary_search(&block).is_ok()) {
+        }
+        let is_own = value.block.is_some_and(|block| code.blocks.binary_search(&block).is_ok());
+        if (is_own || !normalized.is_present(id)) && !seams.is_needed_after(seam, id) {
             return Ok(None);
         }
-        match entry_expression(seams.module, normalized, code.start, id) {
+        match entry_expression(seams.module, normalized, code.start, id).filter(|_| !is_own) {
             Some(expression) => Ok(Some(Source::Fixed(self.evaluate(&expression)?.text))),
-            None if !normalized.is_present(id) && !matches!(value.op, Op::Alloca(_)) => Ok(None),
-            None => Err(format!("later code needs the value from IR line {}, which has no name on entry", value.line)),
+            None => Err(format!("later code needs the value from IR line {}, which new code lacks", value.line)),
         }
     }
 

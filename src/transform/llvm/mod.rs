@@ -54,7 +54,7 @@ pub(super) fn write(module: &Module, programs: &[&Program]) -> (String, Vec<Resu
             |value: &Value| matches!(value.op, Op::Global(global) if module.global(global).thread_local);
         let is_tied_to_thread = normalized.function().values.iter().any(is_thread_local)
             || module.attributes(function.global).contains(Attributes::STRICTFP);
-        let mut seams = Seams::new(module, &text, function, &cfg, &dominators);
+        let mut seams = Seams::new(module, &text, function, &cfg, &dominators, &normalized);
         let mut placed = Vec::new();
         for index in indices {
             if is_tied_to_thread && programs[index].uses.iter().any(|it| it.has_threads) {

@@ -49,6 +49,8 @@ pub(super) struct Seams<'a> {
     bypassed: FxHashSet<BlockId>,
     /// The values of the working copy that new code leaves to no later code, neither by name nor in a stack slot.
     dropped: FxHashSet<ValueId>,
+    /// From [`Normalized::hidden_uses`].
+    hidden_uses: FxHashMap<ValueId, Vec<BlockId>>,
 }
 
 impl Seam {
@@ -75,6 +77,7 @@ impl<'a> Seams<'a> {
         function: &'a Function,
         cfg: &'a Cfg,
         dominators: &'a Dominators,
+        normalized: &Normalized,
     ) -> Self {
         let mut uses = vec![Vec::new(); function.values.len()];
         for block in function.block_ids().filter(|&block| cfg.is_reachable(block)) {
@@ -86,7 +89,8 @@ impl<'a> Seams<'a> {
             }
         }
         let (merged, bypassed, dropped) = Default::default();
-        Self { module, text, function, cfg, dominators, uses, merged, bypassed, dropped }
+        let hidden_uses = normalized.hidden_uses();
+        Self { module, text, function, cfg, dominators, uses, merged, bypassed, dropped, hidden_uses }
     }
 
     pub fn add(&mut self, normalized: &Normalized, code: &Code, prefix: String) -> Result<Seam, String> {
@@ -178,6 +182,12 @@ impl<'a> Seams<'a> {
 
     pub fn is_dropped(&self, value: ValueId) -> bool {
         self.dropped.contains(&value)
+    }
+
+    /// Whether the input's code after a SCoP needs a value of the working copy, though the copy does not.
+    pub fn is_needed_after(&self, seam: &Seam, value: ValueId) -> bool {
+        let uses = self.hidden_uses.get(&value).zip(seam.exit);
+        uses.is_some_and(|(blocks, exit)| self.follows(seam, exit, blocks.clone()))
     }
 
     fn label(&self, block: BlockId) -> String {

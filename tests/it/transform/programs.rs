@@ -175,3 +175,30 @@ fn a_scop_gets_the_values_of_an_earlier_one_or_else_stays() {
     assert_eq!(stay, ["operand", "chosen", "copied"], "{report}");
     assert_eq!(printed(&folder, &["new.ll"]), "----4 8 12 16 20 18 7 8 9 10 0 0 ");
 }
+
+#[test]
+fn a_scop_stays_if_later_code_needs_what_its_model_does_not_leave() {
+    let source = "int printf(const char *, ...);
+        long A[9], B[9];
+        void ignore(long x) {}
+        void pass_on(long *x) { ignore(*x); }
+        void address(int n) {
+          struct { int a, b; } s; s.a = 1; s.b = n;
+          int *p = &s.a, i = 0;
+          do { A[i] += i; p = &s.b; } while (++i < 8);
+          printf(\"-\"); *p += 3; printf(\"%d\", s.b);
+        }
+        #define COPY long x, i = 0; do { x = A[i]; B[i] = x; } while (++i < 8);
+        void argument(void) { COPY do ignore(x); while (!printf(\"-\")); }
+        void reference(void) { COPY do pass_on(&x); while (!printf(\"-\")); }
+        void unused(void) { COPY do ignore(0); while (!printf(\"-\")); }
+        int main(void) { address(2); argument(); reference(); unused(); }";
+    let folder = Folder::with(&[("a.c", source)]);
+    let report = folder.run(&["transform", "a.c", "-o", "new.ll", "--format", "json"]).exits(0).json();
+    let stay = kept(report["scops"].as_array().unwrap());
+    assert_eq!(stay.len(), 3, "{report}");
+    for (row, function) in stay.iter().zip(["address", "argument", "reference"]) {
+        assert_contains(row, &format!("\"{function}\": \"later code needs the value from"));
+    }
+    assert_eq!(printed(&folder, &["new.ll"]), "-5---");
+}
