@@ -1,7 +1,6 @@
 //! Instructions that compute addresses and touch memory.
 
 use super::effects::Write;
-use super::memory::LONGEST_FILL;
 use super::trace::Touch;
 use super::value::{Data, Lane, Shape, Taint, signed, truncate};
 use super::{Machine, Stop};
@@ -51,8 +50,8 @@ impl Machine<'_> {
     fn touch(&mut self, kind: AccessKind, pointer: Lane, shape: Shape, value: Lane) -> Result<Route, Stop> {
         let (address, bytes) = (pointer.defined()? as u64, shape.bytes() as u64);
         self.memory.check(address, bytes, kind == AccessKind::Write)?;
-        if bytes <= LONGEST_FILL || self.trace.is_some() {
-            self.steps += bytes.min(LONGEST_FILL) / BYTES_PER_STEP;
+        if bytes <= self.memory.longest_fill || self.trace.is_some() {
+            self.steps += bytes.min(self.memory.longest_fill) / BYTES_PER_STEP;
         }
         if let Some(team) = &mut self.team {
             team.note(kind, address, bytes)?;
@@ -64,8 +63,8 @@ impl Machine<'_> {
         if let Some(effects) = &mut self.effects {
             effects.addresses.push(address);
             effects.rests_on_rounding |= pointer.rounded;
-            effects.is_incomplete |= bytes > LONGEST_FILL;
-            if kind == AccessKind::Write && bytes <= LONGEST_FILL {
+            effects.is_incomplete |= bytes > self.memory.longest_fill;
+            if kind == AccessKind::Write && bytes <= self.memory.longest_fill {
                 effects.writes.push(Write { line: self.line, address, shape, value });
             }
         }

@@ -42,6 +42,15 @@ impl Field {
         (count > 0 && first + count <= WORD as usize).then_some(Self { word: address / WORD, first, count })
     }
 
+    /// A run of bytes, word by word.
+    pub fn covering(address: u64, bytes: u64) -> impl Iterator<Item = Self> {
+        let end = address + bytes;
+        (address / WORD..end.div_ceil(WORD)).filter_map(move |word| {
+            let start = address.max(word * WORD);
+            Self::new(start, (end.min((word + 1) * WORD) - start) as usize)
+        })
+    }
+
     pub fn byte(address: u64) -> Self {
         Self { word: address / WORD, first: (address % WORD) as usize, count: 1 }
     }

@@ -67,6 +67,8 @@ pub(in crate::verify) struct Memory<'a> {
     pub has_read_undefined_slot: bool,
     /// Whether such data is poison, which shows what depends on it.
     pub poisons_undefined_slots: bool,
+    /// [`LONGEST_FILL`], unless the results of the run matter.
+    pub longest_fill: u64,
 }
 
 impl<'a> Memory<'a> {
@@ -86,6 +88,7 @@ impl<'a> Memory<'a> {
             asked: Some(Vec::new()),
             has_read_undefined_slot: false,
             poisons_undefined_slots: false,
+            longest_fill: LONGEST_FILL,
         }
     }
 
@@ -297,10 +300,9 @@ impl<'a> Memory<'a> {
     }
 
     pub(super) fn fill(&mut self, address: u64, bytes: u64, byte: Lane) {
-        if let Some(field) = Field::new(address, bytes as usize) {
-            self.written.set(field, byte.with(byte.bits * 0x0101_0101_0101_0101));
-        } else if bytes <= LONGEST_FILL {
-            (address..address + bytes).for_each(|at| self.written.set(Field::byte(at), byte));
+        if bytes <= self.longest_fill {
+            let word = byte.with(byte.bits * 0x0101_0101_0101_0101);
+            Field::covering(address, bytes).for_each(|field| self.written.set(field, word));
         }
     }
 
@@ -313,7 +315,7 @@ impl<'a> Memory<'a> {
 
     /// Copies bytes. They keep their taint unless they are given another.
     pub(super) fn copy(&mut self, to: u64, from: u64, bytes: u64, taint: Option<Taint>) {
-        if bytes > LONGEST_FILL {
+        if bytes > self.longest_fill {
             return;
         }
         let cells: Vec<_> = (from..from + bytes).map(|at| self.cell(at)).collect();

@@ -39,28 +39,28 @@ fn ir_programs_get_no_wrong_model() {
 
 #[test]
 fn c_programs_get_no_wrong_model_at_o0() {
-    check_c_programs("c", judge::judge, "-O0");
+    check_c_programs("c", judge::judge, "-O0", 20);
 }
 
 #[test]
 fn c_programs_get_no_wrong_model_at_o1() {
-    check_c_programs("c", judge::judge, "-O1");
+    check_c_programs("c", judge::judge, "-O1", 20);
 }
 
 #[test]
 fn c_programs_get_no_wrong_model_at_o2() {
-    check_c_programs("c", judge::judge, "-O2");
+    check_c_programs("c", judge::judge, "-O2", 20);
 }
 
 #[test]
 fn c_programs_get_no_wrong_model_with_openmp() {
-    check_c_programs("c", judge::judge, "-O0 -fopenmp");
-    check_c_programs("c", judge::judge, "-O1 -fopenmp");
+    check_c_programs("c", judge::judge, "-O0 -fopenmp", 20);
+    check_c_programs("c", judge::judge, "-O1 -fopenmp", 20);
 }
 
 #[test]
 fn c_programs_are_defined_and_return_what_was_predicted() {
-    c_seeds().par_chunks(KERNELS_PER_FILE).for_each(|seeds| {
+    c_seeds(20).par_chunks(KERNELS_PER_FILE).for_each(|seeds| {
         let kernels: Vec<_> = seeds.iter().map(|&seed| Kernel::new(seed, CALLS_PER_KERNEL)).collect();
         let source = folder().join(format!("programs-{}.c", seeds[0]));
         fs::write(&source, c::print(&kernels)).unwrap();
@@ -75,13 +75,13 @@ fn ir_programs_keep_their_results_in_new_orders() {
 
 #[test]
 fn c_programs_keep_their_results_in_new_orders() {
-    check_c_programs("orders", schedules::judge, "-O0");
+    check_c_programs("orders", schedules::judge, "-O0", 60);
 }
 
 /// The interpreter ignores the metadata that new code gives to LLVM, and has no real threads.
 #[test]
 fn c_programs_keep_their_results_in_new_orders_when_compiled() {
-    c_seeds().par_chunks(KERNELS_PER_FILE).for_each(|seeds| {
+    c_seeds(20).par_chunks(KERNELS_PER_FILE).for_each(|seeds| {
         let kernels: Vec<_> = seeds.iter().map(|&seed| Kernel::new(seed, CALLS_PER_KERNEL)).collect();
         let (mut rng, mut tally, mut options) = (Rng::with_seed(seeds[0]), Tally::default(), Options::default());
         let old = compile(&c::print(&kernels), &format!("-O{} -ffp-contract=off", rng.u8(..3)));
@@ -124,13 +124,13 @@ fn check_ir_programs(label: &str, judge: Judge, few: u64) {
     });
 }
 
-fn check_c_programs(label: &str, judge: Judge, flags: &str) {
+fn check_c_programs(label: &str, judge: Judge, flags: &str, few: u64) {
     let judge_file = |seeds: &[u64]| {
         let kernels: Vec<_> = seeds.iter().map(|&seed| Kernel::new(seed, CALLS_PER_KERNEL)).collect();
         let functions: Vec<_> = kernels.iter().map(|kernel| kernel.name.as_str()).zip(seeds.iter().copied()).collect();
         Tally::of(judge, &compile(&c::print(&kernels), flags), &functions)
     };
-    let tally: Tally = c_seeds().par_chunks(KERNELS_PER_FILE).map(judge_file).sum();
+    let tally: Tally = c_seeds(few).par_chunks(KERNELS_PER_FILE).map(judge_file).sum();
     tally.conclude(&format!("{label}{}", flags.replace(' ', "")), judge, |seed, fails| {
         let Kernel { name, program, .. } = Kernel::new(seed, CALLS_PER_KERNEL);
         let compiled = |program: &Program| {
@@ -141,8 +141,8 @@ fn check_c_programs(label: &str, judge: Judge, flags: &str) {
     });
 }
 
-fn c_seeds() -> Vec<u64> {
-    seeds(KERNELS_PER_FILE as u64).collect()
+fn c_seeds(few: u64) -> Vec<u64> {
+    seeds(few).collect()
 }
 
 /// The IR of a translation unit.

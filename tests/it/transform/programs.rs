@@ -202,3 +202,10 @@ fn a_scop_stays_if_later_code_needs_what_its_model_does_not_leave() {
     }
     assert_eq!(printed(&folder, &["new.ll"]), "-5---");
 }
+
+#[test]
+fn a_function_that_clears_a_large_buffer_is_verified() {
+    let source = "void f(int n, long *A) { long B[4000] = {0}; for (int i = 0; i < n; i++) A[i] = B[i]++; }";
+    let run = Folder::with(&[("f.c", source)]).run(&["transform", "f.c", "--verify", "-o", "new.ll"]).exits(0);
+    assert_contains(&run.stdout, "verified in");
+}
