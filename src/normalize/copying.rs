@@ -127,7 +127,10 @@ impl<'m> Normalized<'m> {
             spelling += &name(instruction.operands[position])?;
             done = span.end;
         }
-        Some(spelling + &between(done, written.operation.end))
+        spelling += &between(done, written.operation.end);
+        // A tail call promises not to touch the stack of its function, and the caller's is another one.
+        let unmarked = ["tail ", "musttail "].iter().find_map(|marker| spelling.strip_prefix(marker));
+        Some(unmarked.map(str::to_owned).unwrap_or(spelling))
     }
 
     fn spell_made(

@@ -6,6 +6,7 @@ mod emitter;
 mod entry;
 mod integers;
 mod metadata;
+mod obstacles;
 mod seams;
 mod statements;
 mod threads;
@@ -14,10 +15,11 @@ use std::collections::BTreeMap;
 
 use self::additions::{Additions, allow_optimisation};
 use self::emitter::Plan;
+use self::obstacles::Obstacles;
 use self::seams::{Edits, Seams};
 use super::program::Program;
 use crate::cfg::{Cfg, Dominators, Loops};
-use crate::ir::{Attributes, Function, Module, ModuleText, Op, Scalar, Type, Value, ValueId};
+use crate::ir::{Module, ModuleText, Op, ValueId};
 use crate::normalize::Callees;
 
 /// The new module's text, and for each program whether it is in there, or else why not.
@@ -35,7 +37,7 @@ pub(super) fn write(module: &Module, programs: &[&Program]) -> (String, Vec<Resu
     for (function, indices) in
         by_function.into_iter().filter_map(|(global, indices)| Some((module.body(global)?, indices)))
     {
-        if let Some(reason) = obstacle(&text, function) {
+        if let Some(reason) = obstacles::of_function(&text, function) {
             indices.iter().for_each(|&index| outcomes[index] = Err(reason.into()));
             continue;
         }
@@ -50,16 +52,12 @@ pub(super) fn write(module: &Module, programs: &[&Program]) -> (String, Vec<Resu
             indices.iter().for_each(|&index| outcomes[index] = Err(reason.into()));
             continue;
         }
-        let is_thread_local =
-            |value: &Value| matches!(value.op, Op::Global(global) if module.global(global).thread_local);
-        let is_tied_to_thread = normalized.function().values.iter().any(is_thread_local)
-            || module.attributes(function.global).contains(Attributes::STRICTFP);
+        let obstacles = Obstacles::new(module, &text, &normalized);
         let mut seams = Seams::new(module, &text, function, &cfg, &dominators, &normalized);
         let mut placed = Vec::new();
         for index in indices {
-            if is_tied_to_thread && programs[index].uses.iter().any(|it| it.has_threads) {
-                outcomes[index] =
-                    Err("other threads would not share its thread-local variables or floating-point state".into());
+            if let Some(reason) = obstacles.of_program(programs[index]) {
+                outcomes[index] = Err(reason.into());
                 continue;
             }
             match seams.add(&normalized, programs[index].code(), additions.prefix()) {
@@ -103,30 +101,6 @@ pub(super) fn write(module: &Module, programs: &[&Program]) -> (String, Vec<Resu
     }
     allow_optimisation(module.text(), &mut edits);
     (edited(module.text(), edits) + "\n" + &additions.finish(module), outcomes)
-}
-
-/// Why no SCoP of a function can be written.
-fn obstacle(text: &ModuleText, function: &Function) -> Option<&'static str> {
-    let is_typed = |id: ValueId| text.instruction(function, id).is_some_and(|it| text.get(it.operation).contains("* "));
-    let is_access = |id: &ValueId| matches!(function[*id].op, Op::Load | Op::Store);
-    let is_far = |ty: Type| matches!(ty, Type::Scalar(Scalar::Pointer { address_space: 1.., .. }));
-    if function
-        .blocks
-        .iter()
-        .flat_map(|block| block.instructions.iter().copied())
-        .filter(is_access)
-        .take(8)
-        .filter(|&id| !is_typed(id))
-        .count()
-        == 0
-        && function.blocks.iter().flat_map(|block| &block.instructions).any(is_access)
-    {
-        Some("its IR has typed pointers, which LLVM 15 replaced")
-    } else if function.values.iter().any(|value| is_far(value.ty)) {
-        Some("its function has pointers into other address spaces")
-    } else {
-        None
-    }
 }
 
 /// The ranges must not overlap. Insertions at one place keep their order.

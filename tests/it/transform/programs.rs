@@ -209,3 +209,34 @@ fn a_function_that_clears_a_large_buffer_is_verified() {
     let run = Folder::with(&[("f.c", source)]).run(&["transform", "f.c", "--verify", "-o", "new.ll"]).exits(0);
     assert_contains(&run.stdout, "verified in");
 }
+
+#[test]
+fn a_callee_s_tail_call_may_write_the_caller_s_stack() {
+    let source = "int printf(const char *, ...);
+        __attribute__((noinline)) void put(long *to, long *from, long n) { __builtin_memcpy(to, from, n * 8); }
+        long A[8][8];
+        __attribute__((noinline)) long f(void) {
+          long rows[8][8];
+          rows[1][1] = 5;
+          for (long i = 0; i < 8; i++) put(rows[i], A[i], 8);
+          return rows[1][1];
+        }
+        int main(void) { A[1][1] = 7; printf(\"%ld\", f()); }";
+    let folder = Folder::with(&[("a.c", source)]);
+    Run::of(Command::new("clang-22").current_dir(folder.path("")).args(["-O1", "-S", "-emit-llvm", "a.c"])).exits(0);
+    assert_contains(&folder.run(&["transform", "a.ll", "-o", "new.ll"]).exits(0).stdout, "1 of 1 SCoP rewritten");
+    assert_eq!(printed(&folder, &["-O2", "new.ll"]), "7");
+}
+
+#[test]
+fn a_call_stays_with_its_processor_features_and_on_its_thread() {
+    let source = "unsigned long pthread_self(void) __attribute__((const));
+        double A[64];
+        __attribute__((target(\"fma\"))) double square(double x) { return x * x + 1; }
+        void features(void) { for (int i = 0; i < 64; i++) A[i] = square(A[i]); }
+        void thread(void) { for (int i = 0; i < 64; i++) A[i] = pthread_self(); }";
+    let arguments = ["transform", "a.c", "--parallel", "-o", "new.ll", "--", "--target=x86_64-linux-gnu"];
+    let run = Folder::with(&[("a.c", source)]).run(&arguments).exits(0);
+    assert_contains(&run.stdout, "features, SCoP 0: kept: a callee is compiled for other processor features");
+    assert_contains(&run.stdout, "thread, SCoP 0: kept: other threads would not share");
+}
