@@ -166,6 +166,14 @@ impl<'c> Set<'c> {
         self.name_dim(Dim::Param, position, &c_string(name)?)
     }
 
+    /// By name, since an operation on two sets may reorder their parameters.
+    pub(crate) fn project_out_parameter(self, name: &str) -> Result<Self> {
+        match self.find_dim(Dim::Param, &c_string(name)?)? {
+            Some(position) => self.project_out(Dim::Param, position, 1),
+            None => Ok(self),
+        }
+    }
+
     /// Gives the parameter `name` a value and removes it. Does nothing if there is no such parameter.
     pub(crate) fn bind_parameter(self, name: &str, value: &Val<'c>) -> Result<Self> {
         match self.find_dim(Dim::Param, &c_string(name)?)? {

@@ -8,7 +8,7 @@ use crate::codegen::{self, Extent, Generator, LoopUse, Storage, Threads};
 use crate::deps::{self, Polyhedra};
 use crate::expression::{Expression, Operator};
 use crate::integer::Expr;
-use crate::isl::{self, Ast, Context, Dim, Schedule, UnionSet};
+use crate::isl::{self, Ast, Context, Schedule, UnionSet};
 use crate::model::ScopInfo;
 use crate::schedule::{self, Nest, Precedences, Steps};
 use crate::scop::code::{Code, GuardedLoad};
@@ -269,6 +269,11 @@ fn tiled<'c>(polyhedra: &Polyhedra<'_, 'c>, precedences: &Precedences<'c>, size:
 
 /// A load is safe where the input makes it whatever that load, and those after it, may give.
 fn load_guards<'c>(polyhedra: &Polyhedra<'_, 'c>, code: &Code) -> Result<Vec<LoadGuard>, Refusal> {
+    if let Some(value) = &code.premature_load {
+        let reason =
+            format!("it may write what `{value}` takes its address from, so the check on entry may not read it");
+        return Err(Refusal::Kept(reason));
+    }
     let (scop, context, mut guards) = (polyhedra.scop, polyhedra.context, Vec::<LoadGuard>::new());
     let is_global = |load: &&GuardedLoad| {
         load.value.args[0].op == Operator::Value
@@ -288,10 +293,9 @@ fn load_guards<'c>(polyhedra: &Polyhedra<'_, 'c>, code: &Code) -> Result<Vec<Loa
         let is_pending = |part: &Expression| {
             loads.iter().any(|it| it.value == *part) && guards.iter().all(|guard| guard.load != *part)
         };
-        let pending: Vec<_> =
-            (0..scop.parameters.len()).rev().filter(|&index| scop.parameters[index].value.has(&is_pending)).collect();
+        let pending: Vec<_> = scop.parameters.iter().filter(|parameter| parameter.value.has(&is_pending)).collect();
         let so_far =
-            |set: isl::Set<'c>| pending.iter().try_fold(set, |set, &at| set.project_out(Dim::Param, at, 1))?.coalesce();
+            |set: isl::Set<'c>| pending.iter().try_fold(set, |set, it| set.project_out_parameter(&it.name))?.coalesce();
         let (made, skipped) = (so_far(polyhedra.valid()?.subtract(skipped.clone())?)?, so_far(skipped)?);
         let is_exact = twins().all(Option::is_some) && made.clone().intersect(skipped.clone())?.is_empty()?;
         let safe = made.subtract(skipped)?.coalesce()?;

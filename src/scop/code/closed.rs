@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::chains::premature_load;
 use super::formulas::at_least_zero;
 use super::{Code, GuardedLoad, Input, NodeId, Operation, Output, Unresolved, WayOut};
 use crate::affine::{Conjunction, Poly, Set, Var, VarKind};
@@ -90,6 +91,7 @@ impl Draft {
             }
         }
         loaded.extend(guarded_loads.iter().map(|load| load.value.clone()));
+        let premature_load = premature_load(context, scop, &bodies);
         let on_entry = |input: &Input| if input.name.is_empty() { "" } else { "_on_entry" };
         for input in &mut inputs {
             let parameter = scop.parameters.iter().find(|it| it.value == input.value).map(|it| &it.name);
@@ -124,6 +126,7 @@ impl Draft {
             ways_out,
             loaded,
             guarded_loads,
+            premature_load,
             flaw,
         }
     }

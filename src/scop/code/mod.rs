@@ -4,6 +4,7 @@
 //! a body needs nothing from another but through its accesses, and may run at any time that those allow.
 
 mod body;
+mod chains;
 mod closed;
 mod exits;
 mod formulas;
@@ -52,6 +53,8 @@ pub(crate) struct Code {
     pub loaded: Vec<Expression>,
     /// The invariant loads that some runs skip, and whose addresses may then be invalid.
     pub guarded_loads: Vec<GuardedLoad>,
+    /// An invariant load whose address is known to be valid on entry only if the arrays are disjoint.
+    pub premature_load: Option<Expression>,
     flaw: Option<String>,
 }
 

@@ -240,3 +240,31 @@ fn a_call_stays_with_its_processor_features_and_on_its_thread() {
     assert_contains(&run.stdout, "features, SCoP 0: kept: a callee is compiled for other processor features");
     assert_contains(&run.stdout, "thread, SCoP 0: kept: other threads would not share");
 }
+
+#[test]
+fn the_check_on_entry_loads_nothing_that_the_input_does_not() {
+    let source = "int printf(const char *, ...); void exit(int);
+        int A[9], size = 5;
+        #define NEST(first, bound) for (int t = 0; t < 4; t++) { first; for (int i = 0; i < bound; i++) A[i] += i; }
+        void pointer(int **to, int **from) { NEST(to[t] = &size, **from) }
+        void subscript(long *to, long *from, int *sizes) { NEST(to[t] = 0, sizes[*from]) }
+        void ahead(int **from, int *to) { NEST(, **from) to[0] = 1; }
+        void checked(int n, int *p) { NEST(if (t >= n) exit(0), *p) }
+        int main(void) {
+          int *pointers[4] = {0};
+          long subscripts[4] = {1L << 50};
+          pointer(pointers, pointers); subscript(subscripts, subscripts, &size); ahead(pointers, A);
+          printf(\"%d\", A[3]);
+          checked(0, 0);
+        }";
+    let folder = Folder::with(&[("a.c", source)]);
+    for level in ["-O0", "-O1"] {
+        let flags = [level, "-fno-inline", "-fno-strict-aliasing", "-S", "-emit-llvm", "a.c"];
+        Run::of(Command::new("clang-22").current_dir(folder.path("")).args(flags)).exits(0);
+        let report = folder.run(&["transform", "a.ll", "-o", "new.ll", "--format", "json"]).exits(0).json();
+        let rows = report["scops"].as_array().unwrap();
+        let stay: Vec<_> = rows.iter().filter(|it| !it["kept_because"].is_null()).map(|it| &it["function"]).collect();
+        assert_eq!(stay, ["pointer", "subscript"], "{level}: {report}");
+        assert_eq!(printed(&folder, &["new.ll"]), "36", "{level}");
+    }
+}
