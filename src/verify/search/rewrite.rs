@@ -1,5 +1,7 @@
 //! Runs a function and its rewritten version on the same inputs, and compares what they do.
 
+use rustc_hash::FxHashSet;
+
 use super::climb::{Candidate, Climber};
 use super::{EXTRA_ROUNDS, mismatch};
 use crate::ir::{BlockId, Scalar};
@@ -184,7 +186,8 @@ impl<'a> Versions<'a> {
                 format!("line {} aborts or throws, but the new code does not", old.machine.line),
                 Likeness::Different,
             )),
-            _ => worst_difference(&mut old.machine, &mut new.machine),
+            _ => stray_access(&old.machine, &new.machine)
+                .or_else(|| worst_difference(&mut old.machine, &mut new.machine)),
         };
         match difference {
             Some((_, Likeness::Near)) if options.reassociate => {}
@@ -221,6 +224,14 @@ fn run<'a>(
     };
     let exit = machine.run(&mut frame, BlockId::ENTRY, &function[BlockId::ENTRY].instructions, &mut ends);
     Whole { machine, ending: exit.map(|_: Exit| ()), visits }
+}
+
+/// Made-up pointers are all valid, but one that the old function never follows could be null.
+fn stray_access(old: &Machine<'_>, new: &Machine<'_>) -> Option<(String, Likeness)> {
+    let mut followed: FxHashSet<_> = old.effects.as_ref()?.addresses.iter().map(|&it| old.memory.zone(it)).collect();
+    let mut strays = new.effects.as_ref()?.addresses.iter().filter(|&&it| followed.insert(new.memory.zone(it)));
+    let is_stray = strays.any(|&address| new.memory.pointer_to(address).is_some());
+    is_stray.then(|| ("the new code follows a pointer that the old code does not".into(), Likeness::Different))
 }
 
 /// Compares results, the arguments of unknown calls, and memory outside the stack.

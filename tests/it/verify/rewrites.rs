@@ -53,3 +53,30 @@ fn catches_a_race_and_a_short_allocation() {
     assert_caught(("ptr %terms, i64 %j", "ptr %terms, i64 0"), "races with another thread");
     assert_caught(("shl i64 %n, 3", "shl i64 %n, 2"), "outside any object");
 }
+
+#[test]
+fn catches_a_load_that_the_input_does_not_make() {
+    let function = |first: &str| {
+        let text = format!(
+            "define void @f(i64 %n, ptr %A, ptr %unused) {{
+            entry:
+              {first}
+              br label %loop
+            loop:
+              %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+              %element = getelementptr inbounds i64, ptr %A, i64 %i
+              store i64 %i, ptr %element
+              %next = add nsw i64 %i, 1
+              %more = icmp slt i64 %next, %n
+              br i1 %more, label %loop, label %done
+            done:
+              ret void
+            }}"
+        );
+        Module::parse(text).unwrap()
+    };
+    let (old, new) = (function(""), function("%early = load i64, ptr %unused"));
+    let report = &scopkit::analyze(&old, &Options::default())[0];
+    let verdict = verify_rewrite(&old, &new, report, &VerifyOptions::default()).remove(0).to_string();
+    assert_contains(&verdict, "follows a pointer that the old code does not");
+}
