@@ -1,6 +1,6 @@
 //! Made-up memory. Objects lie far apart, and a byte gets its first value when it is first read.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Stop;
@@ -55,7 +55,7 @@ pub(in crate::verify) struct Memory<'a> {
     /// are the even ones, are used again, so that no write to a dead object can pass for one to a lasting object.
     zone_bits: u32,
     objects: FxHashMap<u64, Object>,
-    freed_zones: FxHashSet<u64>,
+    freed: FxHashMap<u64, Object>,
     addresses: FxHashMap<Origin, u64>,
     written: Bytes,
     /// For a byte that is not in `written`: the address whose first value was copied to it, and the copy's taint.
@@ -80,7 +80,7 @@ impl<'a> Memory<'a> {
             pointer_bits,
             zone_bits: (pointer_bits * 23 / 32).min(WIDEST_ZONE_BITS),
             objects: FxHashMap::default(),
-            freed_zones: FxHashSet::default(),
+            freed: FxHashMap::default(),
             addresses: FxHashMap::default(),
             written: Bytes::default(),
             copies: FxHashMap::default(),
@@ -109,7 +109,7 @@ impl<'a> Memory<'a> {
         let mut dice = self.inputs.dice(origin);
         let zones = 1_u64 << (ADDRESS_BITS.min(self.pointer_bits - 1) - self.zone_bits);
         let mut tried = (0..64).map(|_| dice.u64(2..zones) & !1 | u64::from(storage != Storage::Stack));
-        let free = tried.find(|zone| !self.objects.contains_key(zone) && !self.freed_zones.contains(zone));
+        let free = tried.find(|zone| !self.objects.contains_key(zone) && !self.freed.contains_key(zone));
         let zone = free.ok_or(Stop::Unsupported("needs more objects than fit the address space"))?;
         let address = self.start(zone);
         self.objects.insert(zone, Object { origin, storage, is_exposed: false, bytes });
@@ -124,7 +124,8 @@ impl<'a> Memory<'a> {
     pub fn inherit(&mut self, other: &Self) {
         self.initial.clone_from(&other.initial);
         self.addresses.extend(&other.addresses);
-        self.objects.extend(&other.objects);
+        self.addresses.extend(other.freed.iter().map(|(&zone, object)| (object.origin, other.start(zone))));
+        self.objects.extend(other.objects.iter().chain(&other.freed));
     }
 
     /// The input whose object `address` lies in, with its usual value. `None` unless it may point elsewhere.
@@ -142,7 +143,7 @@ impl<'a> Memory<'a> {
         let zone = self.zone(address);
         if let Some(object) = self.objects.remove(&zone) {
             self.addresses.remove(&object.origin);
-            self.freed_zones.extend((object.storage != Storage::Stack).then_some(zone));
+            self.freed.extend((object.storage != Storage::Stack).then_some((zone, object)));
         }
     }
 

@@ -268,3 +268,11 @@ fn the_check_on_entry_loads_nothing_that_the_input_does_not() {
         assert_eq!(printed(&folder, &["new.ll"]), "36", "{level}");
     }
 }
+
+#[test]
+fn a_function_that_frees_its_input_is_verified() {
+    let source = "void free(void *);
+        void f(int n, long **A, long *B) { long *row = *A; for (int i = 0; i < n; i++) B[i] = row[i]; free(row); }";
+    let run = Folder::with(&[("f.c", source)]).run(&["transform", "f.c", "--verify", "-o", "new.ll"]).exits(0);
+    assert_contains(&run.stdout, "verified in");
+}
