@@ -104,7 +104,7 @@ impl<'a> Machine<'a> {
                 return Ok(Data::from_buf([Lane::new(address.into())]));
             }
             (Stage::Whole, "free", [pointer]) => {
-                self.memory.release(lane(&pointer.data, 0).defined()? as u64);
+                self.memory.free(lane(&pointer.data, 0).defined()? as u64)?;
                 return Ok(Data::new());
             }
             _ => {}

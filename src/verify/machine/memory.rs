@@ -139,6 +139,15 @@ impl<'a> Memory<'a> {
         self.storage(address).is_some()
     }
 
+    pub(super) fn free(&mut self, address: u64) -> Result<(), Stop> {
+        let is_start = self.is_alive(address) && !self.is_stack(address) && address == self.start(self.zone(address));
+        if address != 0 && !is_start {
+            return Err(Stop::Undefined("frees what `malloc` cannot have given"));
+        }
+        self.release(address);
+        Ok(())
+    }
+
     pub(super) fn release(&mut self, address: u64) {
         let zone = self.zone(address);
         if let Some(object) = self.objects.remove(&zone) {

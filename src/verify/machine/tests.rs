@@ -171,3 +171,14 @@ fn wide_integers_are_exact_or_stop_the_run() {
     let comparison = "%a = sext i8 -1 to i256\n%c = icmp ugt i256 %a, 18446744073709551616\n%r = zext i1 %c to i64";
     assert_eq!(run_at(Stage::Whole, "e", comparison, "").unwrap().bits, 1);
 }
+
+#[test]
+fn only_the_start_of_a_live_object_may_be_freed() {
+    let frees = |calls: &str| {
+        let body = format!("%inner = getelementptr i8, ptr %p, i64 8\n{calls}\n%r = add i64 0, 0");
+        run_at(Stage::Whole, "e", &body, "declare void @free(ptr)").is_ok()
+    };
+    assert!(frees("call void @free(ptr null)\ncall void @free(ptr %p)"));
+    assert!(!frees("call void @free(ptr %inner)"));
+    assert!(!frees("call void @free(ptr %p)\ncall void @free(ptr %p)"));
+}
