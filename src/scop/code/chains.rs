@@ -18,8 +18,11 @@ pub(super) fn premature_load(context: &mut DetectionContext, scop: &Scop, bodies
     let mut loads = context.invariant_loads.clone();
     loads.sort_unstable();
     for &load in &loads {
-        let links: Vec<_> = links(context, &loads, load).map(|at| scop.invariant_loads[at].array).collect();
-        let writes = if links.is_empty() { continue } else { rival_writes(context, scop, bodies, &links) };
+        let links = links(context, scop, &loads, load);
+        if links.is_empty() {
+            continue;
+        }
+        let writes = rival_writes(context, scop, bodies, &links);
         if writes.is_empty() || context.scope.same_load_before(load).is_some() {
             continue;
         }
@@ -33,21 +36,17 @@ pub(super) fn premature_load(context: &mut DetectionContext, scop: &Scop, bodies
     None
 }
 
-/// The positions of those of the sorted `loads` from which the address of one is computed.
-fn links(context: &DetectionContext, loads: &[ValueId], load: ValueId) -> impl Iterator<Item = usize> {
-    let (scope, mut seen) = (context.scope, FxHashSet::default());
+/// The arrays of the invariant loads from which the address of one is computed. `loads` is in the model's order.
+fn links(context: &DetectionContext, scop: &Scop, loads: &[ValueId], load: ValueId) -> Vec<ArrayId> {
+    let (scope, mut seen, mut arrays) = (context.scope, FxHashSet::default(), Vec::new());
     let mut pending = vec![scope.function[load].operands[0]];
-    std::iter::from_fn(move || {
-        loop {
-            let value = pending.pop()?;
-            if scope.function[value].block.is_some_and(|block| scope.region.contains(block)) && seen.insert(value) {
-                pending.extend(&scope.function[value].operands);
-                if let Ok(at) = loads.binary_search(&value) {
-                    return Some(at);
-                }
-            }
+    while let Some(value) = pending.pop() {
+        if scope.is_inside(value) && seen.insert(value) {
+            pending.extend(&scope.function[value].operands);
+            arrays.extend(loads.binary_search(&value).map(|at| scop.invariant_loads[at].array));
         }
-    })
+    }
+    arrays
 }
 
 /// The instructions that are only assumed not to write some arrays. A floating-point number is taken to be no address.

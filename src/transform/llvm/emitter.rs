@@ -109,9 +109,12 @@ impl<'a> Plan<'a> {
 
     /// A model may spell a value from before its SCoP by operands that no later instruction uses.
     fn require_computed(&self, value: ValueId) -> Result<(), String> {
-        let is_own =
-            self.normalized.function()[value].block.is_some_and(|it| self.code.blocks.binary_search(&it).is_ok());
-        if is_own || !self.seams.is_dropped(value) { Ok(()) } else { Err(NOT_COMPUTED.into()) }
+        if self.defines(value) || !self.seams.is_dropped(value) { Ok(()) } else { Err(NOT_COMPUTED.into()) }
+    }
+
+    /// Whether a value of the working copy lies in this SCoP.
+    fn defines(&self, value: ValueId) -> bool {
+        self.normalized.function()[value].block.is_some_and(|block| self.code.blocks.binary_search(&block).is_ok())
     }
 
     pub fn type_of(&self, value: ValueId) -> Result<String, String> {
@@ -252,7 +255,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
         } else if let Some(constant) = normalized.spell_constant(seams.text, id).filter(|_| value.block.is_none()) {
             return Ok(Some(Source::Fixed(constant.into_owned())));
         }
-        let is_own = value.block.is_some_and(|block| code.blocks.binary_search(&block).is_ok());
+        let is_own = self.plan.defines(id);
         if (is_own || !normalized.is_present(id)) && !seams.is_needed_after(seam, id) {
             return Ok(None);
         }

@@ -20,7 +20,7 @@ const LONG_RUNS: u32 = 2;
 const SLOWDOWN: u64 = 30;
 const ALLOWANCE: u64 = 100_000;
 /// A run with a longer `memset` or `memcpy` is discarded. Functions often start by clearing a buffer.
-const LONGEST_FILL: u64 = 1 << 16;
+const LONGEST_COMPARED_FILL: u64 = 1 << 16;
 /// The threads of a parallel region that only the new function has.
 const THREADS: u32 = 3;
 
@@ -130,7 +130,7 @@ impl<'a> Versions<'a> {
             let mut machine = Machine::new(index.module, inputs, self.old.pointer_bits);
             (machine.stage, machine.step_limit, machine.effects) = (Stage::Whole, step_limit, Some(Effects::default()));
             machine.memory.poisons_undefined_slots = poisons_undefined_slots;
-            machine.memory.longest_fill = LONGEST_FILL;
+            machine.memory.longest_fill = LONGEST_COMPARED_FILL;
             machine
         };
         let mut last_outside = None;

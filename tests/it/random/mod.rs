@@ -30,6 +30,8 @@ use self::tree::{Kind, Program};
 
 /// One run of the compiler takes this many programs.
 const KERNELS_PER_FILE: usize = 20;
+/// How many a test draws, unless it is given seeds.
+const C_PROGRAMS: u64 = 20;
 const CALLS_PER_KERNEL: usize = 3;
 
 #[test]
@@ -39,28 +41,28 @@ fn ir_programs_get_no_wrong_model() {
 
 #[test]
 fn c_programs_get_no_wrong_model_at_o0() {
-    check_c_programs("c", judge::judge, "-O0", 20);
+    check_c_programs("c", judge::judge, "-O0", C_PROGRAMS);
 }
 
 #[test]
 fn c_programs_get_no_wrong_model_at_o1() {
-    check_c_programs("c", judge::judge, "-O1", 20);
+    check_c_programs("c", judge::judge, "-O1", C_PROGRAMS);
 }
 
 #[test]
 fn c_programs_get_no_wrong_model_at_o2() {
-    check_c_programs("c", judge::judge, "-O2", 20);
+    check_c_programs("c", judge::judge, "-O2", C_PROGRAMS);
 }
 
 #[test]
 fn c_programs_get_no_wrong_model_with_openmp() {
-    check_c_programs("c", judge::judge, "-O0 -fopenmp", 20);
-    check_c_programs("c", judge::judge, "-O1 -fopenmp", 20);
+    check_c_programs("c", judge::judge, "-O0 -fopenmp", C_PROGRAMS);
+    check_c_programs("c", judge::judge, "-O1 -fopenmp", C_PROGRAMS);
 }
 
 #[test]
 fn c_programs_are_defined_and_return_what_was_predicted() {
-    c_seeds(20).par_chunks(KERNELS_PER_FILE).for_each(|seeds| {
+    c_seeds(C_PROGRAMS).par_chunks(KERNELS_PER_FILE).for_each(|seeds| {
         let kernels: Vec<_> = seeds.iter().map(|&seed| Kernel::new(seed, CALLS_PER_KERNEL)).collect();
         let source = folder().join(format!("programs-{}.c", seeds[0]));
         fs::write(&source, c::print(&kernels)).unwrap();
@@ -81,7 +83,7 @@ fn c_programs_keep_their_results_in_new_orders() {
 /// The interpreter ignores the metadata that new code gives to LLVM, and has no real threads.
 #[test]
 fn c_programs_keep_their_results_in_new_orders_when_compiled() {
-    c_seeds(20).par_chunks(KERNELS_PER_FILE).for_each(|seeds| {
+    c_seeds(C_PROGRAMS).par_chunks(KERNELS_PER_FILE).for_each(|seeds| {
         let kernels: Vec<_> = seeds.iter().map(|&seed| Kernel::new(seed, CALLS_PER_KERNEL)).collect();
         let (mut rng, mut tally, mut options) = (Rng::with_seed(seeds[0]), Tally::default(), Options::default());
         let old = compile(&c::print(&kernels), &format!("-O{} -ffp-contract=off", rng.u8(..3)));

@@ -13,14 +13,22 @@ const NAMES: &str = "^(product|sweeps|backwards|branches|histogram|scale)$";
 /// Rewrites the kernels, checks the program, and gives the report's rows.
 fn rewritten(level: &str, flags: &[&str]) -> Vec<Value> {
     let folder = Folder::with(&[("kernels.c", KERNELS)]);
-    Run::of(Command::new("clang-22").current_dir(folder.path("")).args([level, "-g", "-S", "-emit-llvm", "kernels.c"]))
-        .exits(0);
+    emit_ir(&folder, &[level, "-g", "kernels.c"]);
     let arguments = ["transform", "kernels.ll", "-f", NAMES, "-o", "new.ll", "--format", "json"];
     let report = folder.run(&[&arguments, flags].concat()).exits(0).json();
     let check = Run::of(Command::new("opt-22").args(["-passes=verify", "-disable-output"]).arg(folder.path("new.ll")));
     assert_eq!(check.exits(0).stderr, "", "debug information must stay valid");
     assert_eq!(printed(&folder, &["-O1", "-fopenmp", "new.ll"]), printed(&folder, &["kernels.ll"]));
     report["scops"].as_array().unwrap().clone()
+}
+
+fn emit_ir(folder: &Folder, arguments: &[&str]) {
+    Run::of(Command::new("clang-22").current_dir(folder.path("")).args(["-S", "-emit-llvm"]).args(arguments)).exits(0);
+}
+
+/// Rewrites a source file with `--verify`, which must find no mismatch.
+fn verified(source: &str) -> Run {
+    Folder::with(&[("f.c", source)]).run(&["transform", "f.c", "--verify", "-o", "new.ll"]).exits(0)
 }
 
 fn kept(rows: &[Value]) -> Vec<String> {
@@ -140,15 +148,14 @@ fn a_collapsed_loop_and_a_size_that_is_read_twice_are_rewritten() {
 #[test]
 fn a_subscript_from_a_slot_that_nothing_wrote_refutes_no_program() {
     let source = "void f(long n, long *A) { signed char never[64]; for (long i = 0; i < n; i++) A[never[0]] = i; }";
-    let run = Folder::with(&[("f.c", source)]).run(&["transform", "f.c", "--verify", "-o", "new.ll"]).exits(0);
+    let run = verified(source);
     assert_contains(&(run.stdout + &run.stderr), "a stack slot that was never written");
 }
 
 #[test]
 fn data_from_a_slot_that_nothing_wrote_may_differ() {
     let source = "void f(long n, float *A) { double never[64]; for (long i = 0; i < n; i++) A[i] = never[1]; }";
-    let run = Folder::with(&[("f.c", source)]).run(&["transform", "f.c", "--verify", "-o", "new.ll"]).exits(0);
-    assert_contains(&run.stdout, "verified in");
+    assert_contains(&verified(source).stdout, "verified in");
 }
 
 #[test]
@@ -206,8 +213,7 @@ fn a_scop_stays_if_later_code_needs_what_its_model_does_not_leave() {
 #[test]
 fn a_function_that_clears_a_large_buffer_is_verified() {
     let source = "void f(int n, long *A) { long B[4000] = {0}; for (int i = 0; i < n; i++) A[i] = B[i]++; }";
-    let run = Folder::with(&[("f.c", source)]).run(&["transform", "f.c", "--verify", "-o", "new.ll"]).exits(0);
-    assert_contains(&run.stdout, "verified in");
+    assert_contains(&verified(source).stdout, "verified in");
 }
 
 #[test]
@@ -223,7 +229,7 @@ fn a_callee_s_tail_call_may_write_the_caller_s_stack() {
         }
         int main(void) { A[1][1] = 7; printf(\"%ld\", f()); }";
     let folder = Folder::with(&[("a.c", source)]);
-    Run::of(Command::new("clang-22").current_dir(folder.path("")).args(["-O1", "-S", "-emit-llvm", "a.c"])).exits(0);
+    emit_ir(&folder, &["-O1", "a.c"]);
     assert_contains(&folder.run(&["transform", "a.ll", "-o", "new.ll"]).exits(0).stdout, "1 of 1 SCoP rewritten");
     assert_eq!(printed(&folder, &["-O2", "new.ll"]), "7");
 }
@@ -259,8 +265,7 @@ fn the_check_on_entry_loads_nothing_that_the_input_does_not() {
         }";
     let folder = Folder::with(&[("a.c", source)]);
     for level in ["-O0", "-O1"] {
-        let flags = [level, "-fno-inline", "-fno-strict-aliasing", "-S", "-emit-llvm", "a.c"];
-        Run::of(Command::new("clang-22").current_dir(folder.path("")).args(flags)).exits(0);
+        emit_ir(&folder, &[level, "-fno-inline", "-fno-strict-aliasing", "a.c"]);
         let report = folder.run(&["transform", "a.ll", "-o", "new.ll", "--format", "json"]).exits(0).json();
         let rows = report["scops"].as_array().unwrap();
         let stay: Vec<_> = rows.iter().filter(|it| !it["kept_because"].is_null()).map(|it| &it["function"]).collect();
@@ -273,6 +278,5 @@ fn the_check_on_entry_loads_nothing_that_the_input_does_not() {
 fn a_function_that_frees_its_input_is_verified() {
     let source = "void free(void *);
         void f(int n, long **A, long *B) { long *row = *A; for (int i = 0; i < n; i++) B[i] = row[i]; free(row); }";
-    let run = Folder::with(&[("f.c", source)]).run(&["transform", "f.c", "--verify", "-o", "new.ll"]).exits(0);
-    assert_contains(&run.stdout, "verified in");
+    assert_contains(&verified(source).stdout, "verified in");
 }
