@@ -2,15 +2,13 @@
 
 use std::cmp::Ordering;
 
-use smallvec::SmallVec;
+use tinyvec::TinyVec;
 
 use super::Var;
 
 /// Magnitudes stay below these, so that negating a form and adding one cannot overflow.
 pub(super) const COEFFICIENT_LIMIT: u128 = 1 << 62;
 pub(super) const CONSTANT_LIMIT: u128 = 1 << 126;
-
-const INLINE_TERMS: usize = 4;
 
 pub(crate) fn gcd(a: i128, b: i128) -> i128 {
     let (mut a, mut b) = (a.unsigned_abs(), b.unsigned_abs());
@@ -55,7 +53,7 @@ impl Signs {
 }
 
 /// A sum of multiples of variables, and a constant.
-#[derive(Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Linear {
     signs: Signs,
     /// Sorted by variable, with no zero coefficient.
@@ -63,23 +61,8 @@ pub(crate) struct Linear {
     pub constant: i128,
 }
 
-type Terms = SmallVec<[(Var, i64); INLINE_TERMS]>;
-
-/// A `SmallVec` clones through an iterator, which costs several times as much.
-impl Clone for Linear {
-    #[inline]
-    fn clone(&self) -> Self {
-        let mut inline = [(Var(0), 0); INLINE_TERMS];
-        let terms = match self.terms() {
-            terms if terms.len() > INLINE_TERMS => SmallVec::from_slice(terms),
-            terms => {
-                inline.iter_mut().zip(terms).for_each(|(copy, term)| *copy = *term);
-                SmallVec::from_buf_and_len(inline, terms.len())
-            }
-        };
-        Self { terms, ..*self }
-    }
-}
+/// Forms are cloned all the time, which this does with a plain copy and a `SmallVec` term by term.
+type Terms = TinyVec<[(Var, i64); 4]>;
 
 impl Linear {
     #[inline]
@@ -93,7 +76,7 @@ impl Linear {
     }
 
     pub fn var(var: Var) -> Self {
-        Self::new(SmallVec::from_buf_and_len([(var, 1); _], 1), 0)
+        Self::new(Terms::from_array_len([(var, 1); _], 1), 0)
     }
 
     /// The constraint `var >= bound`.
@@ -154,10 +137,15 @@ impl Linear {
         self
     }
 
+    #[inline]
     pub fn negated(&self) -> Self {
-        let mut opposite = Self { signs: self.signs.reversed(), constant: -self.constant, ..self.clone() };
-        opposite.terms.iter_mut().for_each(|term| term.1 = -term.1);
-        opposite
+        let negated = |&(var, scale): &(Var, i64)| (var, -scale);
+        let terms = match &self.terms {
+            // Negating the spare places too costs less than a loop.
+            Terms::Inline(own) => Terms::from_array_len(own.as_inner().each_ref().map(negated), own.len()),
+            Terms::Heap(own) => Terms::Heap(own.iter().map(negated).collect()),
+        };
+        Self { signs: self.signs.reversed(), terms, constant: -self.constant }
     }
 
     /// The constraint that holds just where this one does not.
@@ -168,7 +156,7 @@ impl Linear {
     /// `self * mine + other * theirs`, unless that overflows.
     pub fn combine(&self, mine: i64, other: &Self, theirs: i64) -> Option<Self> {
         let (mine, theirs) = (i128::from(mine), i128::from(theirs));
-        let mut terms = SmallVec::new();
+        let mut terms = Terms::new();
         let (mut left, mut right) = (self.terms.as_slice(), other.terms.as_slice());
         loop {
             let order = match (left.first(), right.first()) {

@@ -85,7 +85,10 @@ impl Conjunction {
 
 impl FromIterator<Linear> for Conjunction {
     fn from_iter<I: IntoIterator<Item = Linear>>(constraints: I) -> Self {
-        constraints.into_iter().fold(Self::default(), Self::with)
+        let constraints = constraints.into_iter();
+        let mut all = Self(Vec::with_capacity(constraints.size_hint().0));
+        constraints.for_each(|constraint| all.push(constraint));
+        all
     }
 }
 

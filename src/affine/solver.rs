@@ -11,7 +11,7 @@ use super::slack::Ties;
 use super::{Conjunction, Linear, Monomial, Poly, gcd};
 
 /// A variable of a [`Solver`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Var(pub(super) u32);
 
 impl Var {
@@ -38,7 +38,7 @@ pub(crate) enum VarKind {
     /// A subscript of an access that touches several elements.
     Subscript(u32),
     /// The floor of a form over a constant above 1.
-    Floor(Linear, i64),
+    Floor(Box<Linear>, i64),
     /// A parameter that equals a product of parameters.
     Product(Monomial),
     /// A parameter that equals the floor of one polynomial over another, wherever that is positive.
@@ -396,7 +396,7 @@ impl Solver {
         }
         let depth = form.vars().map(|var| self.depth(var)).max().unwrap_or(0);
         let divisor = i64::try_from(divisor).ok().filter(|&divisor| divisor < 1 << 61)?;
-        Some(&whole + &Poly::var(self.var(VarKind::Floor(form, divisor), depth, range)))
+        Some(&whole + &Poly::var(self.var(VarKind::Floor(form.into(), divisor), depth, range)))
     }
 
     /// As [`Self::floor`], for an affine form.
