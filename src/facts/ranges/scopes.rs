@@ -22,7 +22,8 @@ pub(super) struct Scopes {
     /// A tree of stacks that share their older parts.
     facts: Vec<Fact>,
     ends: Vec<Option<BlockEnd>>,
-    edges: FxHashMap<(BlockId, BlockId), Edge>,
+    /// Those of each block together, sorted by their targets.
+    edges: Vec<Edge>,
     current: Vec<Term>,
     newest: u32,
     time: u32,
@@ -36,15 +37,17 @@ struct Fact {
     older: u32,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 struct BlockEnd {
     time: u32,
     newest: u32,
     reached: Term,
+    edges: Range<u32>,
 }
 
 #[derive(Clone, Debug)]
 struct Edge {
+    to: BlockId,
     taken: Term,
     facts: Range<u32>,
 }
@@ -57,16 +60,16 @@ impl Scopes {
 
     /// A term that is empty if no run gets to the end of `block`. `None` if the walk has not been there.
     pub fn reached(&self, block: BlockId) -> Option<Term> {
-        Some(self.ends[block.index()]?.reached)
+        Some(self.ends[block.index()].as_ref()?.reached)
     }
 
     /// A term that is empty if no run takes the edge.
     pub fn taken(&self, from: BlockId, to: BlockId) -> Option<Term> {
-        Some(self.edges.get(&(from, to))?.taken)
+        Some(self.edge(from, to)?.taken)
     }
 
     pub fn at_end(&self, value: ValueId, block: BlockId) -> Option<Term> {
-        let time = self.ends[block.index()]?.time;
+        let time = self.ends[block.index()].as_ref()?.time;
         let changes = self.history.get(&value).map_or(&[][..], SmallVec::as_slice);
         let past = &changes[..changes.partition_point(|&(since, _)| since <= time)];
         past.last().map(|&(_, term)| term).or_else(|| self.definition(value))
@@ -85,12 +88,18 @@ impl Scopes {
         self.edge_facts(from, to).iter().rev().chain(inherited).map(|fact| fact.value)
     }
 
+    fn edge(&self, from: BlockId, to: BlockId) -> Option<&Edge> {
+        let places = &self.ends[from.index()].as_ref()?.edges;
+        let edges = &self.edges[places.start as usize..places.end as usize];
+        edges.binary_search_by_key(&to, |edge| edge.to).ok().map(|at| &edges[at])
+    }
+
     fn edge_facts(&self, from: BlockId, to: BlockId) -> &[Fact] {
-        self.edges.get(&(from, to)).map_or(&[], |edge| &self.facts[edge.facts.start as usize..edge.facts.end as usize])
+        self.edge(from, to).map_or(&[], |edge| &self.facts[edge.facts.start as usize..edge.facts.end as usize])
     }
 
     fn newest_at(&self, block: BlockId) -> u32 {
-        self.ends[block.index()].map_or(NONE, |end| end.newest)
+        self.ends[block.index()].as_ref().map_or(NONE, |end| end.newest)
     }
 }
 
@@ -102,7 +111,7 @@ impl Scopes {
             history: FxHashMap::with_capacity_and_hasher(function.blocks.len(), Default::default()),
             facts: Vec::with_capacity(4 * function.blocks.len()),
             ends: vec![None; function.blocks.len()],
-            edges: FxHashMap::with_capacity_and_hasher(function.blocks.len() * 3 / 2, Default::default()),
+            edges: Vec::with_capacity(2 * function.blocks.len()),
             current: vec![NONE; function.values.len()],
             newest: NONE,
             time: 0,
@@ -135,7 +144,7 @@ impl Scopes {
 
     /// Takes on the facts of the only edge by which the current block is entered.
     pub fn inherit(&mut self, from: BlockId, to: BlockId) {
-        for index in self.edges[&(from, to)].facts.clone() {
+        for index in self.edge(from, to).map_or(0..0, |edge| edge.facts.clone()) {
             let Fact { value, term, .. } = self.facts[index as usize];
             self.narrow(value, term);
         }
@@ -151,15 +160,22 @@ impl Scopes {
         for fact in &self.facts[mark as usize..] {
             self.history.entry(fact.value).or_default().push((self.time, fact.term));
         }
-        self.ends[block.index()] = Some(BlockEnd { time: self.time, newest: self.newest, reached });
+        self.ends[block.index()] = Some(BlockEnd { time: self.time, newest: self.newest, reached, edges: 0..0 });
     }
 
     /// Sets the facts since `mark` aside for one edge.
     pub fn end_edge(&mut self, from: BlockId, to: BlockId, taken: Term, mark: u32) {
-        self.edges.insert((from, to), Edge { taken, facts: mark..self.mark() });
+        self.edges.push(Edge { to, taken, facts: mark..self.mark() });
         while self.newest != self.newest_at(from) {
             self.forget_newest();
         }
+    }
+
+    /// Makes the last `count` edges those of `block`.
+    pub fn end_edges(&mut self, block: BlockId, count: usize) {
+        let places = self.edges.len() - count..self.edges.len();
+        self.edges[places.clone()].sort_unstable_by_key(|edge| edge.to);
+        self.ends[block.index()].as_mut().expect("the block has ended").edges = places.start as u32..places.end as u32;
     }
 
     fn forget_newest(&mut self) -> Fact {

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::iter;
+use std::ops::{Index, IndexMut};
 use std::sync::{Mutex, PoisonError};
 
 use super::Poison;
@@ -18,7 +19,7 @@ const MAX_CHANGES: u8 = 40;
 
 const NARROWING_ROUNDS: usize = 4;
 
-const UNSEEN: u32 = u32::MAX - 1;
+const UNSEEN: u32 = u32::MAX;
 const SOLVED: u32 = u32::MAX;
 
 /// The ranges of terms, each found when it is first needed. None depends on the order of the questions.
@@ -27,47 +28,65 @@ pub(super) struct Solution(Mutex<Solver>);
 
 impl Solution {
     pub fn new(equations: Vec<Equation>) -> Self {
-        let count = equations.len();
-        let mut ranges = vec![Interval::EMPTY; count];
-        ranges[ALWAYS as usize] = Interval::full(1);
-        let mut earliest = vec![UNSEEN; count];
-        earliest[ALWAYS as usize] = SOLVED;
-        let solver = Solver {
-            thresholds: Thresholds::new(&equations),
-            equations,
-            wrapping: ranges.clone(),
-            ranges,
-            changes: vec![0; count],
-            earliest,
-        };
-        Self(solver.into())
+        let mut states = States { places: vec![UNSEEN; equations.len()], seen: Vec::with_capacity(equations.len()) };
+        states
+            .add(ALWAYS, State { range: Interval::full(1), wrapping: Interval::full(1), changes: 0, earliest: SOLVED });
+        Self(Solver { thresholds: Thresholds::new(&equations), equations, states }.into())
     }
 
     pub fn range(&self, term: Term, poison: Poison) -> Interval {
         let mut solver = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         solver.solve(term);
-        (if poison == Poison::Wraps { &solver.wrapping } else { &solver.ranges })[term as usize]
+        *solver.states[term].under(poison)
     }
 }
 
-fn evaluate(equations: &[Equation], ranges: &[Interval], term: Term, poison: Poison) -> Interval {
-    let Equation { rule, inputs, bits, .. } = equations[term as usize];
-    rule.apply(inputs.map(|input| ranges[input as usize]), bits.into(), poison)
+/// What is known of one term.
+#[derive(Debug)]
+struct State {
+    /// Without poison, and when arithmetic wraps in place of making it.
+    range: Interval,
+    wrapping: Interval,
+    changes: u8,
+    /// While a search has it open, the earliest place among those of any open term that it depends on.
+    earliest: u32,
 }
 
-/// Tightens ranges that already hold every value. Each step keeps that true, so it may stop anywhere.
-fn descend(equations: &[Equation], ranges: &mut [Interval], terms: impl Iterator<Item = Term> + Clone, poison: Poison) {
-    let mut changed_at = 0;
-    for round in 0..NARROWING_ROUNDS {
-        for term in terms.clone() {
-            let range = evaluate(equations, ranges, term, poison).intersection(ranges[term as usize]);
-            if std::mem::replace(&mut ranges[term as usize], range) != range {
-                changed_at = round + 1;
-            }
-        }
-        if changed_at <= round {
-            return;
-        }
+impl State {
+    fn under(&mut self, poison: Poison) -> &mut Interval {
+        if poison == Poison::Wraps { &mut self.wrapping } else { &mut self.range }
+    }
+}
+
+/// Most terms are never needed, so only those that a search has seen take up room.
+#[derive(Debug)]
+struct States {
+    places: Vec<u32>,
+    seen: Vec<State>,
+}
+
+impl States {
+    fn is_unseen(&self, term: Term) -> bool {
+        self.places[term as usize] == UNSEEN
+    }
+
+    fn add(&mut self, term: Term, state: State) {
+        self.places[term as usize] = self.seen.len() as u32;
+        self.seen.push(state);
+    }
+}
+
+impl Index<Term> for States {
+    type Output = State;
+
+    fn index(&self, term: Term) -> &State {
+        &self.seen[self.places[term as usize] as usize]
+    }
+}
+
+impl IndexMut<Term> for States {
+    fn index_mut(&mut self, term: Term) -> &mut State {
+        &mut self.seen[self.places[term as usize] as usize]
     }
 }
 
@@ -75,12 +94,7 @@ fn descend(equations: &[Equation], ranges: &mut [Interval], terms: impl Iterator
 struct Solver {
     equations: Vec<Equation>,
     thresholds: Thresholds,
-    /// Without poison, and when arithmetic wraps in place of making it.
-    ranges: Vec<Interval>,
-    wrapping: Vec<Interval>,
-    changes: Vec<u8>,
-    /// For a term that a search has open, the earliest place among those of any open term that it depends on.
-    earliest: Vec<u32>,
+    states: States,
 }
 
 impl Solver {
@@ -89,67 +103,75 @@ impl Solver {
     fn solve(&mut self, root: Term) {
         let (mut open, mut path, mut next) = (Vec::new(), Vec::new(), Some(root));
         loop {
-            if let Some(term) = next.filter(|&term| self.earliest[term as usize] == UNSEEN) {
-                self.earliest[term as usize] = open.len() as u32;
-                path.push((term, open.len()));
+            if let Some(term) = next.filter(|&term| self.states.is_unseen(term)) {
+                let earliest = open.len() as u32;
+                self.states
+                    .add(term, State { range: Interval::EMPTY, wrapping: Interval::EMPTY, changes: 0, earliest });
+                path.push((term, earliest));
                 open.push(term);
             }
             let Some(&(term, place)) = path.last() else { break };
-            let inputs = self.equations[term as usize].inputs;
-            next = inputs.into_iter().find(|&input| self.earliest[input as usize] == UNSEEN);
+            let [first, second] = self.equations[term as usize].inputs;
+            next = [first, second].into_iter().find(|&input| self.states.is_unseen(input));
             if next.is_none() {
                 path.pop();
-                let earliest = inputs.iter().fold(place as u32, |least, &it| least.min(self.earliest[it as usize]));
-                self.earliest[term as usize] = earliest;
-                if earliest as usize == place {
-                    open[place..].sort_unstable();
-                    self.settle(&open[place..]);
-                    open.drain(place..).for_each(|member| self.earliest[member as usize] = SOLVED);
+                let earliest = place.min(self.states[first].earliest).min(self.states[second].earliest);
+                self.states[term].earliest = earliest;
+                if earliest == place {
+                    let members = &mut open[place as usize..];
+                    self.settle(members);
+                    members.iter().for_each(|&member| self.states[member].earliest = SOLVED);
+                    open.truncate(place as usize);
                 }
             }
         }
     }
 
+    fn evaluate(&mut self, term: Term, poison: Poison) -> Interval {
+        let Equation { rule, inputs: [first, second], bits, .. } = self.equations[term as usize];
+        rule.apply([*self.states[first].under(poison), *self.states[second].under(poison)], bits.into(), poison)
+    }
+
     /// Solves one component, whose inputs have been.
-    fn settle(&mut self, members: &[Term]) {
-        if let &[term] = members {
-            let (equations, at) = (&self.equations, term as usize);
-            self.ranges[at] = evaluate(equations, &self.ranges, term, Poison::Excluded);
-            let Equation { rule, inputs, never_poison, .. } = equations[at];
-            let agrees = |input: &Term| self.ranges[*input as usize] == self.wrapping[*input as usize];
-            self.wrapping[at] = match never_poison || !rule.may_make_poison() && inputs.iter().all(agrees) {
-                true => self.ranges[at],
-                false => evaluate(equations, &self.wrapping, term, Poison::Wraps),
+    fn settle(&mut self, members: &mut [Term]) {
+        if let &mut [term] = members {
+            let range = self.evaluate(term, Poison::Excluded);
+            self.states[term].range = range;
+            let Equation { rule, inputs, never_poison, .. } = self.equations[term as usize];
+            let agrees = |&input: &Term| self.states[input].range == self.states[input].wrapping;
+            self.states[term].wrapping = match never_poison || !rule.may_make_poison() && inputs.iter().all(agrees) {
+                true => range,
+                false => self.evaluate(term, Poison::Wraps),
             };
             return;
         }
+        members.sort_unstable();
         self.ascend(members);
-        let equations = &self.equations;
-        descend(equations, &mut self.ranges, members.iter().copied(), Poison::Excluded);
-        for at in members.iter().map(|&term| term as usize) {
-            let Equation { never_poison, bits, .. } = equations[at];
-            self.wrapping[at] = if never_poison { self.ranges[at] } else { Interval::full(bits.into()) };
+        self.descend(members, Poison::Excluded);
+        for &term in &*members {
+            let (Equation { never_poison, bits, .. }, state) = (self.equations[term as usize], &mut self.states[term]);
+            state.wrapping = if never_poison { state.range } else { Interval::full(bits.into()) };
         }
-        let doubtful = members.iter().copied().filter(|&term| !equations[term as usize].never_poison);
-        descend(equations, &mut self.wrapping, doubtful, Poison::Wraps);
+        self.descend(members, Poison::Wraps);
     }
 
     /// Grows the ranges of `members` until they satisfy their equations, in sweeps that skip what has not changed.
     fn ascend(&mut self, members: &[Term]) {
         // No search needs these places any more, so they can say where each member stands among the others.
-        members.iter().zip(0..).for_each(|(&term, place)| self.earliest[term as usize] = place);
+        members.iter().zip(0..).for_each(|(&term, place)| self.states[term].earliest = place);
         let mut uses = Vec::with_capacity(2 * members.len());
         for (user, &term) in members.iter().enumerate() {
-            let places = self.equations[term as usize].inputs.map(|input| self.earliest[input as usize]);
+            let places = self.equations[term as usize].inputs.map(|input| self.states[input].earliest);
             uses.extend(places.into_iter().filter(|&place| place != SOLVED).map(|place| (place as usize, user)));
         }
         let (users, mut queued) = (Lists::group(members.len(), uses.iter().copied()), vec![true; members.len()]);
         let (mut first_sweep, mut later) = ((0..members.len()).map(|at| (0u32, at)), BinaryHeap::new());
         while let Some((sweep, at)) = first_sweep.next().or_else(|| later.pop().map(|Reverse(next)| next)) {
             queued[at] = false;
-            let (term, range) = (members[at] as usize, self.grown(members[at]));
-            if std::mem::replace(&mut self.ranges[term], range) != range {
-                self.changes[term] += 1;
+            let range = self.grown(members[at]);
+            let state = &mut self.states[members[at]];
+            if std::mem::replace(&mut state.range, range) != range {
+                state.changes += 1;
                 for &user in &users[at] {
                     if !std::mem::replace(&mut queued[user], true) {
                         later.push(Reverse((sweep + u32::from(user <= at), user)));
@@ -159,18 +181,35 @@ impl Solver {
         }
     }
 
-    fn grown(&self, term: Term) -> Interval {
+    fn grown(&mut self, term: Term) -> Interval {
         let Equation { rule, inputs: [entering, returning], bits, .. } = self.equations[term as usize];
-        let (old, changes) = (self.ranges[term as usize], self.changes[term as usize]);
-        let new = evaluate(&self.equations, &self.ranges, term, Poison::Excluded);
+        let State { range: old, changes, .. } = self.states[term];
+        let new = self.evaluate(term, Poison::Excluded);
         if changes >= MAX_CHANGES {
             old.widened(new, bits.into(), iter::empty())
         } else if rule == Rule::Cycle && changes >= EXACT_CHANGES {
             // What enters from outside the cycle is taken as it is.
             let stops = self.thresholds.near(term).chain(self.thresholds.near(returning));
-            old.union(self.ranges[entering as usize]).widened(new, bits.into(), stops)
+            old.union(self.states[entering].range).widened(new, bits.into(), stops)
         } else {
             old.union(new)
+        }
+    }
+
+    /// Tightens ranges that already hold every value. Each step keeps that true, so it may stop anywhere.
+    fn descend(&mut self, members: &[Term], poison: Poison) {
+        for _ in 0..NARROWING_ROUNDS {
+            let mut has_changed = false;
+            for &term in members {
+                if poison == Poison::Excluded || !self.equations[term as usize].never_poison {
+                    let (new, range) = (self.evaluate(term, poison), self.states[term].under(poison));
+                    let narrowed = new.intersection(*range);
+                    has_changed |= std::mem::replace(range, narrowed) != narrowed;
+                }
+            }
+            if !has_changed {
+                return;
+            }
         }
     }
 }

@@ -31,6 +31,7 @@ impl Builder<'_> {
             };
             self.scopes.end_edge(block, target, taken, mark);
         }
+        self.scopes.end_edges(block, cfg.successors(block).len());
     }
 
     /// The cases of a `switch`, sorted by their targets, and their width.
