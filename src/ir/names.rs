@@ -46,6 +46,9 @@ impl Module {
 
 /// A demangled name without the types of its result, its parameters and its template arguments.
 pub(crate) fn without_arguments(name: &str) -> String {
+    if !name.contains(['(', '<', '>', ' ', ':']) {
+        return name.into();
+    }
     // Rust spells a trait's method `<Type as Trait>::method`.
     if let Some((owner, method)) = name.strip_prefix('<').and_then(|name| name.rsplit_once(">::")) {
         let owner = owner.split(['<', ' ']).next().unwrap_or_default();
@@ -217,7 +220,7 @@ impl<'t, T: Copy> Names<'t, T> {
             Name::Text(span) => {
                 // Many functions have only numbers, so room for names is made when the first comes.
                 if self.named.is_empty() {
-                    self.named.reserve(self.expected / 2);
+                    self.named.reserve(self.expected * 2 / 3);
                 }
                 self.named.insert(unquoted(self.text, span), item).is_none()
             }

@@ -55,6 +55,7 @@ struct Prepared {
     template: OnceLock<Option<Box<Template>>>,
     summary: OnceLock<Option<Box<Summary>>>,
     is_closed: OnceLock<bool>,
+    may_be_small: OnceLock<bool>,
 }
 
 impl<'m> Callees<'m> {
@@ -138,7 +139,7 @@ impl<'m> Callees<'m> {
         for (block, call) in calls(function, cfg) {
             let matters = wanted[block.index()] || function[call].operands.iter().any(|&it| is_on_stack(function, it));
             let Some(body) = self.body_for(function, call).filter(|_| matters) else { continue };
-            let may_be_small = fits(body, SMALL.written);
+            let may_be_small = self.may_be_small(body);
             let is_needed = || takes_large(block) && effect(self.module, function, call) != Effect::None;
             let template = (may_be_small || is_needed()).then(|| self.template(body)).flatten();
             let Some(template) = template.filter(|template| template.returns(function[call].ty)) else { continue };
@@ -156,6 +157,12 @@ impl<'m> Callees<'m> {
             }
         }
         sites
+    }
+
+    /// Judged as it is written, which spares most callees their preparation.
+    fn may_be_small(&self, body: &Function) -> bool {
+        let has_loops = || body.may_have_cycle() && has_cycle(body, &Cfg::new(body));
+        *self.prepared[body.global.0 as usize].may_be_small.get_or_init(|| fits(body, SMALL.written) && !has_loops())
     }
 
     /// The body that a call is sure to run, if it could stand in the call's place.

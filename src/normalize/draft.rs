@@ -40,6 +40,14 @@ impl<'m> Draft<'m> {
     }
 
     pub fn edit(&mut self) -> &mut Function {
+        if let Cow::Borrowed(input) = self.function {
+            // Most edits add values, and the table is too large to copy twice.
+            let mut values = Vec::with_capacity(2 * input.values.len());
+            values.extend_from_slice(&input.values);
+            let (variables, declared_ranges) = (input.variables.clone(), input.declared_ranges.clone());
+            let blocks = input.blocks.clone();
+            self.function = Cow::Owned(Function { values, blocks, variables, declared_ranges, ..*input });
+        }
         self.function.to_mut()
     }
 
@@ -128,6 +136,7 @@ impl<'m> Draft<'m> {
         if !std::mem::take(&mut self.pending) {
             return;
         }
+        self.edit();
         let function = self.function.to_mut();
         for block in &mut function.blocks {
             block.instructions.retain(|instruction| !self.removed.contains(instruction.index()));

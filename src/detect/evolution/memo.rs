@@ -24,7 +24,7 @@ impl<K, V> Default for Table<K, V> {
 }
 
 impl<K: Copy + Eq + std::hash::Hash, V: Clone> Table<K, V> {
-    pub fn reserve(&mut self, more: usize) {
+    fn reserve(&mut self, more: usize) {
         self.entries.reserve(more);
         self.trail.reserve(more);
     }
@@ -63,6 +63,15 @@ pub(super) struct Memo {
 pub(super) struct Mark([usize; 6]);
 
 impl Memo {
+    /// Makes room for a region of so many instructions and blocks.
+    pub fn reserve(&mut self, instructions: usize, blocks: usize) {
+        self.terms.reserve(instructions);
+        self.truths.reserve(blocks);
+        self.branches.reserve(blocks / 2);
+        self.paths.reserve(blocks * 3 / 2);
+        self.known.reserve(blocks * 3 / 2);
+    }
+
     pub fn mark(&self) -> Mark {
         let Self { terms, truths, branches, paths, iterations, last_iterations, .. } = self;
         Mark([

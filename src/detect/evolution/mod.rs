@@ -61,8 +61,9 @@ const MAX_DEMAND_DEPTH: u32 = 120;
 const MAX_PIECES: usize = 16;
 const MAX_BITS: u32 = 120;
 const EXPECTED_VARS: usize = 14;
-/// A large region is often given up early, so room is made for only so many of its values.
+/// A large region is often given up early, so room is made for only so many of its values and blocks.
 const MAX_EXPECTED_TERMS: usize = 200;
+const MAX_EXPECTED_BLOCKS: usize = 32;
 
 /// Gives each integer and pointer of a region its [`Term`].
 ///
@@ -120,7 +121,9 @@ impl<'a> ScalarEvolution<'a> {
             demand: Demand::default(),
         };
         evolution.solver.reserve(EXPECTED_VARS);
-        evolution.memo.terms.reserve(instructions.count().min(MAX_EXPECTED_TERMS));
+        evolution
+            .memo
+            .reserve(instructions.take(MAX_EXPECTED_TERMS).count(), scope.blocks().take(MAX_EXPECTED_BLOCKS).count());
         evolution.learn_entry_facts();
         evolution.premises.may_assume = true;
         evolution
