@@ -82,6 +82,7 @@ pub(crate) fn analyze_selected<T: Send>(
         max_work: options.max_work,
         source_statements: options.source_statements,
         bodies: options.bodies,
+        published_only: options.published_only,
     };
     let analysis = Analysis { module, callees: Callees::new(module), options, settings, timings: Timings::default() };
     let blank = |id: GlobalId| {

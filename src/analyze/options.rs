@@ -31,6 +31,8 @@ pub struct Options {
     pub source_statements: bool,
     /// Gives each statement its [`body`](crate::model::Statement::body).
     pub bodies: bool,
+    /// Leaves out the typed models, for a caller that reads nothing but the published fields.
+    pub(crate) published_only: bool,
 }
 
 impl Default for Options {
@@ -46,6 +48,7 @@ impl Default for Options {
             max_isl_operations: crate::isl::DEFAULT_QUOTA,
             source_statements: false,
             bodies: false,
+            published_only: false,
         }
     }
 }

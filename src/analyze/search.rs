@@ -19,7 +19,7 @@ const MAX_NESTS: u32 = 64;
 /// A modelled region.
 pub(super) struct Found {
     pub entry: BlockId,
-    pub model: ScopInfo,
+    pub model: Box<ScopInfo>,
     pub affine_loops: Vec<LoopId>,
     pub boxed_loops: Vec<(LoopId, Obstacle)>,
     has_shapeless_array: bool,
@@ -260,7 +260,7 @@ impl Search<'_> {
     fn attempt(&self, region: &Region, settings: &Settings) -> Result<Found, Vec<Obstacle>> {
         let mut context =
             self.timings.measure(Phase::Detect, || DetectionContext::detect(self.facts, region, settings))?;
-        let model = self.timings.measure(Phase::Model, || ScopInfo::new(&mut context));
+        let model = self.timings.measure(Phase::Model, || ScopInfo::new(&mut context).map(Box::new));
         let model = model.ok_or_else(|| vec![Obstacle::at_end(self.facts, Code::TooComplex, region.entry())])?;
         let forwardings = self.facts.normalized.forwardings.iter();
         let confirmed = forwardings

@@ -15,7 +15,7 @@ pub(super) fn fill(report: &mut FunctionReport, facts: &FunctionFacts, findings:
     let loops = facts.flow.loops;
     let mut verdicts = vec![(LoopStatus::Rejected, None, Vec::new()); loops.len()];
     findings.rejections.into_iter().for_each(|(id, log)| verdicts[id.index()].2 = log);
-    let (mut scops, mut sharing) = (Vec::new(), Vec::new());
+    let (mut scops, mut sharing) = (Vec::with_capacity(findings.scops.len()), Vec::new());
     for found in findings.scops {
         let scop = (!options.profitable_only || found.affine_loops.len() > 1).then_some(scops.len());
         for id in found.affine_loops {
@@ -30,17 +30,16 @@ pub(super) fn fill(report: &mut FunctionReport, facts: &FunctionFacts, findings:
             verdicts[id.index()] =
                 (scop.map_or(LoopStatus::Rejected, |_| LoopStatus::Approximated), scop, vec![obstacle]);
         }
-        scops.extend(scop.map(|_| found.model));
+        scops.extend(scop.map(|_| *found.model));
         sharing.extend(scop.map(|_| found.sharing));
     }
     let inlined =
         loops.ids().zip(&verdicts).filter_map(|(id, &(status, scop, _))| inlined_loop(facts, id, status, scop?));
     (report.inlined_loops, report.one_thread) = (inlined.collect(), facts.normalized.is_serialised);
     let statuses: Vec<_> = verdicts.iter().map(|&(status, ..)| status).collect();
-    let each = verdicts.into_par_iter().zip(versions::group(facts)).enumerate().with_min_len(64);
-    let reports = each.filter(|&(index, _)| !facts.is_inlined(LoopId(index as u32))).map(
-        |(index, ((status, scop, log), version))| {
-            let id = LoopId(index as u32);
+    let own = loops.ids().zip(verdicts).zip(versions::group(facts)).filter(|&((id, _), _)| !facts.is_inlined(id));
+    let reports =
+        own.collect::<Vec<_>>().into_par_iter().with_min_len(64).map(|((id, (status, scop, log)), version)| {
             let start = facts.loop_node(id);
             LoopReport {
                 header: block_name(facts, loops.header(id)),
@@ -69,8 +68,7 @@ pub(super) fn fill(report: &mut FunctionReport, facts: &FunctionFacts, findings:
                 audit: None,
                 blocked_by: None,
             }
-        },
-    );
+        });
     (report.loops, report.scops) = (reports.collect(), scops);
 }
 

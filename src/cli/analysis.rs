@@ -49,6 +49,8 @@ pub struct AnalysisArgs {
     /// The budget for the verdicts and dependences of one SCoP, in isl's operations; 0 for no limit
     #[arg(long, value_name = "N", default_value_t = Options::default().max_isl_operations, help_heading = "Limits")]
     max_isl_operations: u64,
+    #[arg(skip)]
+    pub published_only: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -85,6 +87,7 @@ impl AnalysisArgs {
             max_isl_operations: self.max_isl_operations,
             source_statements: self.statements == StatementUnit::Source,
             bodies: self.bodies,
+            published_only: self.published_only,
         };
         options.check().map_err(Error::Usage)?;
         Ok(Analyzer {

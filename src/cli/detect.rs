@@ -17,6 +17,6 @@ pub struct Args {
     report: ReportArgs,
 }
 
-pub fn run(args: &Args, shell: &Shell) -> Result<Outcome> {
-    report::print(&args.report, shell, |_, _| {}, text::verdicts)
+pub fn run(args: Args, shell: &Shell) -> Result<Outcome> {
+    report::print_as_found(args.report, shell, text::verdicts)
 }

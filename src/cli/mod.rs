@@ -57,6 +57,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     Detect(detect::Args),
     Loops(loops::Args),
@@ -95,9 +96,9 @@ fn definition() -> clap::Command {
 
 fn run(command: Command, shell: &Shell) -> Result<Outcome> {
     match command {
-        Command::Detect(args) => detect::run(&args, shell),
+        Command::Detect(args) => detect::run(args, shell),
         Command::Loops(args) => loops::run(args, shell),
-        Command::Model(args) => model::run(&args, shell),
+        Command::Model(args) => model::run(args, shell),
         Command::Deps(args) => deps::run(&args, shell),
         Command::Export(args) => export::run(&args, shell),
         Command::Transform(args) => transform::run(&args, shell),

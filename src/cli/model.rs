@@ -16,6 +16,6 @@ pub struct Args {
     report: ReportArgs,
 }
 
-pub fn run(args: &Args, shell: &Shell) -> Result<Outcome> {
-    report::print(&args.report, shell, |_, _| {}, text::models)
+pub fn run(args: Args, shell: &Shell) -> Result<Outcome> {
+    report::print_as_found(args.report, shell, text::models)
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::{self, Write};
 
 use rayon::prelude::*;
-use scopkit::{FunctionReport, Options, Report};
+use scopkit::{FunctionReport, Options, Report, ScopInfo};
 
 use super::analysis::AnalysisArgs;
 use super::inputs::InputArgs;
@@ -14,7 +14,8 @@ use super::{Outcome, Result, Shell};
 use crate::batch::{Counts, source_loops};
 use crate::input::Failure;
 
-const EXPECTED_SCOP_BYTES: usize = 8 << 10;
+const SCRATCH_BYTES: usize = 32 << 10;
+const SCOPS_PER_PART: usize = 8;
 
 #[derive(clap::Args)]
 pub struct ReportArgs {
@@ -38,8 +39,19 @@ impl ReportArgs {
 #[derive(Default)]
 struct Rendered {
     command: Option<Vec<String>>,
-    functions: Vec<Vec<u8>>,
+    /// Each in parts, which are written one after the other.
+    functions: Vec<Vec<Vec<u8>>>,
     counts: Vec<Counts>,
+}
+
+/// As [`print`], for a command that adds nothing to the reports.
+pub fn print_as_found(
+    mut args: ReportArgs,
+    shell: &Shell,
+    describe: impl Fn(&mut String, &Page, &FunctionReport) -> fmt::Result + Sync,
+) -> Result<Outcome> {
+    args.analysis.published_only = true;
+    print(&args, shell, |_, _| {}, describe)
 }
 
 /// Analyses each input, lets `refine` add to each function's report, and prints the reports as JSON or, for the
@@ -74,7 +86,7 @@ pub fn print_with_summary(
                         .and_then(|()| describe(&mut text, page, &function))
                         .expect("a string takes any text");
                 }
-                (text.into_bytes(), Counts::of(&function, &source_loops(&function)))
+                (vec![text.into_bytes()], Counts::of(&function, &source_loops(&function)))
             }
         })
     };
@@ -96,7 +108,7 @@ pub fn print_with_summary(
                 (Format::Json, result) => write_json_file(&mut out, files == 0, name, result)?,
                 (Format::Text, Ok(file)) => {
                     write!(out, "{}", palette.file_heading(name, file.command.as_deref()))?;
-                    file.functions.iter().try_for_each(|function| out.write_all(function))?;
+                    file.functions.iter().flatten().try_for_each(|part| out.write_all(part))?;
                     writeln!(out)?;
                     file.counts.iter().for_each(|counts| total.add(counts));
                 }
@@ -119,18 +131,30 @@ pub fn print_with_summary(
 }
 
 /// Spreads the SCoPs over the threads, as one function may hold thousands.
-fn function_json(mut function: FunctionReport) -> Vec<u8> {
-    let scops = std::mem::take(&mut function.scops).into_par_iter().enumerate().with_min_len(16);
-    let start = || Vec::with_capacity(EXPECTED_SCOP_BYTES);
-    let parts = scops.fold(start, |mut json, (index, scop)| {
-        json.extend((index > 0).then_some(b','));
-        serde_json::to_writer(&mut json, &scop).expect("reports have string keys");
-        json
-    });
-    let parts: Vec<_> = parts.collect();
-    let rest = serde_json::to_vec(&function).expect("reports have string keys");
-    let head = rest.strip_suffix(b"]}").expect("the SCoPs come last");
-    [head].into_iter().chain(parts.iter().map(Vec::as_slice)).chain([&b"]}"[..]]).collect::<Vec<_>>().concat()
+fn function_json(mut function: FunctionReport) -> Vec<Vec<u8>> {
+    if function.scops.len() <= SCOPS_PER_PART {
+        return vec![json(&function)];
+    }
+    let mut scops = std::mem::take(&mut function.scops);
+    let part = |scops: &mut [ScopInfo]| {
+        // Dropped here, so that the next part can reuse their memory.
+        let mut list = json(&scops.iter_mut().map(std::mem::take).collect::<Vec<_>>());
+        list.pop();
+        list[0] = b',';
+        list
+    };
+    let (mut head, mut parts): (_, Vec<_>) =
+        rayon::join(move || json(&function), || scops.par_chunks_mut(SCOPS_PER_PART).map(part).collect());
+    head.truncate(head.strip_suffix(b"[]}").expect("the SCoPs come last").len());
+    parts[0][0] = b'[';
+    [head].into_iter().chain(parts).chain([b"]}".into()]).collect()
+}
+
+/// It is kept until the whole input is done, and so gets no spare room.
+fn json(value: &impl serde::Serialize) -> Vec<u8> {
+    let mut scratch = Vec::with_capacity(SCRATCH_BYTES);
+    serde_json::to_writer(&mut scratch, value).expect("reports have string keys");
+    scratch.as_slice().into()
 }
 
 /// Writes a [`scopkit::FileReport`] around functions that are already JSON, one to a line.
@@ -149,7 +173,7 @@ fn write_json_file(
     write!(out, ",\"functions\":[")?;
     for (index, function) in file.functions.iter().enumerate() {
         writeln!(out, "{}", if index == 0 { "" } else { "," })?;
-        out.write_all(function)?;
+        function.iter().try_for_each(|part| out.write_all(part))?;
     }
     write!(out, "]}}")
 }

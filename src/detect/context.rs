@@ -34,6 +34,8 @@ pub(crate) struct Settings {
     pub source_statements: bool,
     /// Whether the published model has the statements' bodies.
     pub bodies: bool,
+    /// Whether the typed model is dropped once it is published, and so needs nothing for verdicts or new code.
+    pub published_only: bool,
 }
 
 /// The obstacles after which an attempt goes on, only to find more.

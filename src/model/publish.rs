@@ -22,7 +22,9 @@ impl ScopInfo {
         let code = scop.code.as_deref()?;
         let (notation, printer) = (Notation::new(&scop), Printer::new(&scop, code, Dialect::Plain));
         let mut info = Publisher { facts, scop: &scop, code, provenance, notation, printer }.publish(context);
-        info.attach(scop);
+        if !context.settings.published_only {
+            info.attach(scop);
+        }
         Some(info)
     }
 }

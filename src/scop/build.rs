@@ -70,7 +70,10 @@ impl Scop {
         builder.add_statements(&outlines)?;
         let skipped_loads = builder.add_invariant_loads(&outlines)?;
         builder.add_conditions();
-        builder.add_source_facts();
+        builder.add_lagging_scalars();
+        if !context.settings.published_only {
+            builder.add_source_facts();
+        }
         let Builder { dimensions, naming, mut scop, provenance, scalar_arrays, loops, mut unresolved, .. } = builder;
         let names = naming.finish(&dimensions.solver, &mut scop);
         let mut blocks: Vec<_> = context
@@ -144,9 +147,7 @@ impl<'c> Builder<'c> {
         Some(self.context.evolution.parameters.get(root.base)?.source)
     }
 
-    fn add_source_facts(&mut self) {
-        idioms::find(self.context, self.scalars, &mut self.scop, (&self.provenance.instructions, &self.values));
-        let bases: Vec<_> = (0..self.context.arrays.len()).map(|index| self.base(index)).collect();
+    fn add_lagging_scalars(&mut self) {
         let scalar_of = |value| self.scalar_arrays.get(&self.scalars.of(value)?).copied();
         for id in self.context.affine_loops.iter().filter(|id| self.loops.contains_key(id)) {
             let header = self.facts.flow.loops.header(*id);
@@ -155,6 +156,12 @@ impl<'c> Builder<'c> {
                 self.scop[array].lags_in.push(block_name(self.facts, header));
             }
         }
+    }
+
+    fn add_source_facts(&mut self) {
+        idioms::find(self.context, self.scalars, &mut self.scop, (&self.provenance.instructions, &self.values));
+        let bases: Vec<_> = (0..self.context.arrays.len()).map(|index| self.base(index)).collect();
+        let scalar_of = |value| self.scalar_arrays.get(&self.scalars.of(value)?).copied();
         let origins = Origins {
             loops: &self.loops,
             instructions: &self.provenance.instructions,

@@ -91,7 +91,8 @@ impl Draft {
             }
         }
         loaded.extend(guarded_loads.iter().map(|load| load.value.clone()));
-        let premature_load = premature_load(context, scop, &bodies);
+        let premature_load =
+            if context.settings.published_only { None } else { premature_load(context, scop, &bodies) };
         let on_entry = |input: &Input| if input.name.is_empty() { "" } else { "_on_entry" };
         for input in &mut inputs {
             let parameter = scop.parameters.iter().find(|it| it.value == input.value).map(|it| &it.name);
