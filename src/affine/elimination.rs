@@ -145,6 +145,8 @@ impl Solver {
             let terms = matrix.terms(row).map(|(column, scale)| (columns.vars[column], scale.into()));
             Some(Row { form: Linear::from_terms(terms, row.constant)?, marked: row.marked })
         };
-        Some(matrix.rows.iter().filter_map(row).collect())
+        let mut rows = Vec::with_capacity(matrix.rows.len());
+        rows.extend(matrix.rows.iter().filter_map(row));
+        Some(rows)
     }
 }

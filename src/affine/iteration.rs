@@ -1,10 +1,15 @@
 //! The iterations of a loop, from the condition under which it exits.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::set::Disjuncts;
 use super::{Conjunction, Linear, Poly, Set, Solver, Var, VarKind, gcd};
 
 /// The longest cycle of remainders that an exit condition may go through.
 const MAX_PERIOD: i64 = 32;
+
+/// Bounds on one side of a counter, each with the multiple of it that is bounded.
+type Bounds = SmallVec<[(i64, Linear); 3]>;
 
 /// The values of a counter for which a loop's header runs.
 #[derive(Clone, Debug)]
@@ -21,8 +26,7 @@ impl Solver {
         let mut runs = Set::from(Linear::at_least(counter, 0));
         for exit in exits {
             // Along each residue class of the counter, the floors over it are affine.
-            let period =
-                self.period(counter, &exit.vars().collect::<Vec<_>>()).filter(|&period| period <= MAX_PERIOD)?;
+            let period = self.period(counter, &mut exit.vars()).filter(|&period| period <= MAX_PERIOD)?;
             for residue in 0..period {
                 let in_class = Poly::var(counter).scaled(period.into()).plus(residue.into());
                 let exit = if period == 1 { exit.clone() } else { self.substitute_in(exit, counter, &in_class)? };
@@ -40,10 +44,10 @@ impl Solver {
     }
 
     /// A step of the counter that moves each of these floors by a whole number.
-    fn period(&self, counter: Var, vars: &[Var]) -> Option<i64> {
-        vars.iter().try_fold(1, |period: i64, &var| match self.kind(var) {
+    fn period(&self, counter: Var, mut vars: &mut dyn Iterator<Item = Var>) -> Option<i64> {
+        (&mut vars).try_fold(1, |period: i64, var| match self.kind(var) {
             VarKind::Floor(inner, divisor) if self.mentions(inner.vars(), counter) => {
-                let own = self.period(counter, &inner.vars().collect::<Vec<_>>())?.checked_mul(*divisor)?;
+                let own = self.period(counter, &mut inner.vars())?.checked_mul(*divisor)?;
                 period.checked_mul(own / gcd(period.into(), own.into()) as i64)
             }
             _ => Some(period),
@@ -54,7 +58,7 @@ impl Solver {
     fn holds_earlier(&mut self, counter: Var, set: &Conjunction, period: i64, residue: i64) -> Option<Conjunction> {
         let mut result = Conjunction::default();
         let below = Linear::var(counter).plus(-1 - i128::from(residue));
-        let (mut lower, mut upper) = (vec![(1, Linear::default())], vec![(period, below)]);
+        let (mut lower, mut upper): (Bounds, Bounds) = (smallvec![(1, Linear::default())], smallvec![(period, below)]);
         for constraint in set {
             let rest = constraint.without(counter);
             if self.mentions(rest.vars(), counter) {

@@ -135,6 +135,9 @@ impl Set {
     /// The constraints that every disjunct states, or else a contradiction.
     pub fn hull(&self) -> Conjunction {
         let Some((first, others)) = self.0.split_first() else { return Conjunction(vec![Linear::number(-1)]) };
+        if others.is_empty() {
+            return first.clone();
+        }
         let weakest = |constraint: &Linear| {
             others.iter().try_fold(constraint.clone(), |weakest, other| {
                 let parallel = other.0.iter().find(|theirs| theirs.is_parallel_to(constraint))?;

@@ -29,11 +29,7 @@ impl Solver {
 
     /// One conjunction for the union of two, if some of their own constraints make one.
     pub fn merged(&self, a: &Conjunction, b: &Conjunction) -> Option<Conjunction> {
-        // Sets with a gap between them, or that face each other across two borders, have no convex union.
-        let distance = |own: &Linear| {
-            b.0.iter().find(|other| other.is_opposite_to(own)).map(|other| -own.constant - other.constant)
-        };
-        if a.0.iter().filter_map(distance).filter(|&distance| distance > 0).fold(0, i128::saturating_add) > 1 {
+        if lie_apart(a, b) {
             return None;
         }
         let only_a = self.unimplied(a, b);
@@ -81,7 +77,7 @@ impl Solver {
 
     /// As [`Self::coalesced`], where only the points of `given` matter.
     pub fn coalesced_within(&self, set: Set, given: &Conjunction) -> Set {
-        if set.0.len() < 2 {
+        if set.0.len() < 2 || matches!(&set.0[..], [a, b] if lie_apart(a, b)) {
             return set;
         }
         let merged = self.coalesced(Set(set.0.iter().map(|disjunct| given.and(disjunct)).collect()));
@@ -96,4 +92,11 @@ impl Solver {
         set.0.retain(|disjunct| !self.is_empty(disjunct));
         set
     }
+}
+
+/// Whether two sets have a gap between them, or face each other across two borders, and so have no convex union.
+fn lie_apart(a: &Conjunction, b: &Conjunction) -> bool {
+    let distance =
+        |own: &Linear| b.0.iter().find(|other| other.is_opposite_to(own)).map(|other| -own.constant - other.constant);
+    a.0.iter().filter_map(distance).filter(|&distance| distance > 0).fold(0, i128::saturating_add) > 1
 }

@@ -74,7 +74,7 @@ fn place(module: &Module, node: u32) -> Option<Vec<(u32, u32)>> {
 
 fn kind(facts: &FunctionFacts, id: LoopId) -> Kind {
     let (function, header) = (facts.flow.function, facts.flow.loops.header(id));
-    let (properties, name) = (facts.loop_hints(id).properties, facts.flow.module.spelling(function[header].name));
+    let (properties, name) = (&facts.loop_hints(id).properties, facts.flow.module.spelling(function[header].name));
     let has_vectors =
         || function[header].instructions.iter().any(|&value| matches!(function[value].ty, Type::Vector { .. }));
     let has = |property: &str| properties.iter().any(|own| own == property);

@@ -1,5 +1,7 @@
 //! All that the regions of one function share.
 
+use std::sync::OnceLock;
+
 use super::{Effect, FlowGraph, MustExecute, Opaque, Ranges, callee_name, effect, is_intrinsic};
 use crate::cfg::{Cfg, LoopId, Regions};
 use crate::graph::Lists;
@@ -17,6 +19,7 @@ pub(crate) struct FunctionFacts<'a> {
     assumes: Lists<ValueId>,
     effects: Vec<Effect>,
     users: Lists<ValueId>,
+    loop_hints: Vec<OnceLock<LoopHints>>,
 }
 
 impl<'a> FunctionFacts<'a> {
@@ -45,6 +48,7 @@ impl<'a> FunctionFacts<'a> {
             assumes,
             effects,
             users: Lists::group(function.values.len(), uses),
+            loop_hints: loops.ids().map(|_| OnceLock::new()).collect(),
         }
     }
 
@@ -66,9 +70,11 @@ impl<'a> FunctionFacts<'a> {
     }
 
     /// The `!llvm.loop` metadata on a loop's back edges.
-    pub fn loop_hints(&self, id: LoopId) -> LoopHints {
-        let node = self.flow.loops.latches(id).iter().find_map(|&latch| self.flow.function[latch].loop_metadata);
-        node.map(|node| self.flow.module.loop_hints(node)).unwrap_or_default()
+    pub fn loop_hints(&self, id: LoopId) -> &LoopHints {
+        self.loop_hints[id.index()].get_or_init(|| {
+            let node = self.flow.loops.latches(id).iter().find_map(|&latch| self.flow.function[latch].loop_metadata);
+            node.map(|node| self.flow.module.loop_hints(node)).unwrap_or_default()
+        })
     }
 
     /// Whether a loop is one of the strips that a collapsed loop was cut into.

@@ -15,7 +15,7 @@ pub(crate) struct Notation<'s> {
 
 impl<'s> Notation<'s> {
     pub fn new(scop: &'s Scop) -> Self {
-        Self { scop, current: Vec::new(), scratch: String::new() }
+        Self { scop, current: Vec::new(), scratch: String::with_capacity(256) }
     }
 
     fn printer(&mut self) -> Printer<'_, impl FnMut(Var, &mut String)> {

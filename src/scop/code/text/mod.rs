@@ -134,7 +134,7 @@ impl<'a> Printer<'a> {
             variables,
             phis: Vec::new(),
             temporaries: 0,
-            out: String::new(),
+            out: String::with_capacity(8 * body.nodes.len()),
         }
     }
 
