@@ -320,7 +320,7 @@ impl<'c> Builder<'c> {
         shifted.collect()
     }
 
-    /// Returns those that some runs skip, in the order of the statements.
+    /// Returns those that some runs skip, in the order of their instructions.
     fn add_invariant_loads(&mut self, outlines: &Outlines) -> Option<Vec<SkippedLoad>> {
         let (mut loads, mut skipped) = (self.context.invariant_loads.clone(), Vec::new());
         loads.sort_unstable();
@@ -333,12 +333,13 @@ impl<'c> Builder<'c> {
                 let (block, index) = (self.facts.flow.function[load].block?, self.scop.invariant_loads.len());
                 let is_own = !self.facts.flow.function[load].flags.contains(Flags::SUMMARY);
                 let runs = outlines.of(block).filter(|_| is_own).and_then(|at| self.runs_of(block, &outlines.list[at]));
-                skipped
-                    .push((outlines.of(block).unwrap_or(usize::MAX), SkippedLoad { instruction: load, index, runs }));
+                let place = |at: usize| (at, outlines.list[at].inside(self.context).position(|(id, _)| id == load));
+                let place = outlines.of_instruction(load, block).map_or((usize::MAX, None), place);
+                skipped.push((place, SkippedLoad { instruction: load, index, runs }));
             }
             self.scop.invariant_loads.push(InvariantLoad { line, array, footprints, always_executed });
         }
-        skipped.sort_by_key(|&(statement, _)| statement);
+        skipped.sort_by_key(|&(place, _)| place);
         Some(skipped.into_iter().map(|(_, load)| load).collect())
     }
 

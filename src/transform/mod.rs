@@ -13,6 +13,7 @@
 
 mod checker;
 mod copies;
+mod guards;
 mod llvm;
 mod program;
 

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use super::copies::{Copies, with_copies};
+use super::guards::{LoadGuard, load_guards};
 use super::{NestReport, Order, TransformError, TransformOptions, Violation};
 use crate::codegen::{self, Extent, Generator, LoopUse, Storage, Threads};
 use crate::deps::{self, Polyhedra};
-use crate::expression::{Expression, Operator};
 use crate::integer::Expr;
 use crate::isl::{self, Ast, Context, Schedule, UnionSet};
 use crate::model::ScopInfo;
 use crate::schedule::{self, Nest, Precedences, Steps};
-use crate::scop::code::{Code, GuardedLoad};
+use crate::scop::code::Code;
 use crate::scop::{ArrayId, Reduction, Scop};
 
 /// Dependences, the search for an order, its check, loops, storage and extents.
@@ -35,14 +35,6 @@ pub(super) struct Program {
     pub remark: Option<String>,
     /// What the cost model expects, if that chose the order.
     cycles: f64,
-}
-
-/// When the check on entry may make a load that some runs of the input skip.
-pub(super) struct LoadGuard {
-    pub load: Expression,
-    pub is_safe: Expr,
-    /// Whether the input skips the load in all other runs, so that any value will do there.
-    pub is_exact: bool,
 }
 
 /// Why a SCoP gets no program.
@@ -239,7 +231,8 @@ impl Program {
             let extent = extents[id.0].insert(generator.extent(id)?.ok_or_else(unbounded)?);
             extent.bounds.drain(..copies.iter().find(|it| it.array == id).map_or(0, |it| it.depth));
         }
-        let (assumed, load_guards) = (codegen::assumed(&polyhedra)?, load_guards(&polyhedra, &code)?);
+        let (assumed, load_guards) =
+            (codegen::assumed(&polyhedra)?, load_guards(&polyhedra, &code)?.map_err(Refusal::Kept)?);
         let (loops, reassociates) = (generator.ast, options.reassociate);
         Ok(Self {
             scop: scop.clone(),
@@ -265,47 +258,4 @@ fn tiled<'c>(polyhedra: &Polyhedra<'_, 'c>, precedences: &Precedences<'c>, size:
         polyhedra.scop.statement_ids().try_fold(UnionSet::empty(context)?, |all, id| all.add(polyhedra.domain(id)?))?;
     let schedule = Schedule::compute(domain, precedences.union(context)?)?;
     Ok(schedule.tiled(size)?.unwrap_or(schedule))
-}
-
-/// A load is safe where the input makes it whatever that load, and those after it, may give.
-fn load_guards<'c>(polyhedra: &Polyhedra<'_, 'c>, code: &Code) -> Result<Vec<LoadGuard>, Refusal> {
-    if let Some(value) = &code.premature_load {
-        let reason =
-            format!("it may write what `{value}` takes its address from, so the check on entry may not read it");
-        return Err(Refusal::Kept(reason));
-    }
-    let (scop, context, mut guards) = (polyhedra.scop, polyhedra.context, Vec::<LoadGuard>::new());
-    let is_global = |load: &&GuardedLoad| {
-        load.value.args[0].op == Operator::Value
-            && load.value.args[0].name.as_ref().is_some_and(|it| it.starts_with('@'))
-    };
-    let loads: Vec<_> = code.guarded_loads.iter().filter(|load| !is_global(load)).collect();
-    for GuardedLoad { value, .. } in &loads {
-        if guards.iter().any(|guard| guard.load == *value) {
-            continue;
-        }
-        context.renew_quota();
-        let twins = || loads.iter().filter(|load| load.value == *value).map(|load| &load.runs);
-        let mut skipped = polyhedra.valid()?;
-        for (loops, runs) in twins().flatten() {
-            skipped = skipped.subtract(scop.isl_iterations(context, loops, runs)?.params()?)?;
-        }
-        let is_pending = |part: &Expression| {
-            loads.iter().any(|it| it.value == *part) && guards.iter().all(|guard| guard.load != *part)
-        };
-        let pending: Vec<_> = scop.parameters.iter().filter(|parameter| parameter.value.has(&is_pending)).collect();
-        let so_far =
-            |set: isl::Set<'c>| pending.iter().try_fold(set, |set, it| set.project_out_parameter(&it.name))?.coalesce();
-        let (made, skipped) = (so_far(polyhedra.valid()?.subtract(skipped.clone())?)?, so_far(skipped)?);
-        let is_exact = twins().all(Option::is_some) && made.clone().intersect(skipped.clone())?.is_empty()?;
-        let safe = made.subtract(skipped)?.coalesce()?;
-        if !is_exact && safe.is_empty()? {
-            return Err(Refusal::Kept(format!(
-                "data decides whether `{value}` is read, so the check on entry may not read it"
-            )));
-        }
-        let is_safe = codegen::with_vocabulary(scop, |vocabulary| safe.to_condition(safe.universe()?, vocabulary))?;
-        guards.push(LoadGuard { load: value.clone(), is_safe, is_exact });
-    }
-    Ok(guards)
 }

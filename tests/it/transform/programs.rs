@@ -280,3 +280,30 @@ fn a_function_that_frees_its_input_is_verified() {
         void f(int n, long **A, long *B) { long *row = *A; for (int i = 0; i < n; i++) B[i] = row[i]; free(row); }";
     assert_contains(&verified(source).stdout, "verified in");
 }
+
+#[test]
+fn the_check_on_entry_makes_no_load_that_another_may_end_the_program_before() {
+    let kernels = [
+        // The error path lies later in the body, but an earlier iteration takes it.
+        "if (t >= 2) USE; if (*q != 1) exit(0);",
+        // Which comes first depends on a parameter.
+        "if (t == n) USE; if (t == 2 && *q != 1) exit(0);",
+        // A callee's instructions are numbered after its caller's.
+        "check(q); USE;",
+    ];
+    for kernel in kernels {
+        let source = format!(
+            "int printf(const char *, ...); void exit(int);
+            int A[9], size = 5, zero, one = 1;
+            #define USE for (int i = 0, end = *p; i < end; i++) A[i] += i
+            static int get(int *q) {{ return *q; }}
+            #define check(q) if (get(q) != 1) exit(0)
+            void kernel(int m, int n, int *p, int *q) {{ for (int t = 0; t < m; t++) {{ {kernel} }} }}
+            int main(void) {{ kernel(4, 1, &size, &one); printf(\"%d\", A[3] > 0); kernel(4, 3, 0, &zero); return 1; }}"
+        );
+        let folder = Folder::with(&[("a.c", &source)]);
+        let run = folder.run(&["transform", "a.c", "-o", "new.ll", "--function", "kernel"]).exits(0);
+        assert_contains(&run.stdout, "1 of 1 SCoP rewritten");
+        assert_eq!(printed(&folder, &["new.ll"]), "1", "{kernel}");
+    }
+}
