@@ -3,7 +3,7 @@
 use crate::affine::{Conjunction, Set};
 use crate::codegen;
 use crate::deps::Polyhedra;
-use crate::expression::{Expression, Operator};
+use crate::expression::Expression;
 use crate::integer::Expr;
 use crate::isl::{self, Dim};
 use crate::scop::LoopId;
@@ -21,14 +21,10 @@ pub(super) struct LoadGuard {
 pub(super) fn load_guards(polyhedra: &Polyhedra, code: &Code) -> isl::Result<Result<Vec<LoadGuard>, String>> {
     if let Some(value) = &code.premature_load {
         return Ok(Err(format!(
-            "it may write what `{value}` takes its address from, so the check on entry may not read it"
+            "it may first write what decides where or whether `{value}` is read, so the check on entry may not read it"
         )));
     }
-    let is_global = |load: &&GuardedLoad| {
-        load.value.args[0].op == Operator::Value
-            && load.value.args[0].name.as_ref().is_some_and(|it| it.starts_with('@'))
-    };
-    let mut pending = Pending { polyhedra, loads: code.guarded_loads.iter().filter(|it| !is_global(it)).collect() };
+    let mut pending = Pending { polyhedra, loads: code.guarded_loads.iter().filter(|it| !it.is_of_global()).collect() };
     let mut guards = Vec::new();
     while let Some(GuardedLoad { value, .. }) = pending.loads.first() {
         let Some(guard) = pending.next_guard()? else {
@@ -77,7 +73,7 @@ impl<'c> Pending<'_, '_, 'c> {
             skipped = skipped.subtract(self.iterations(runs)?.params()?)?;
         }
         let made = self.polyhedra.valid()?.subtract(skipped.clone())?;
-        let doubtful = self.overtaken(value, made.clone())?.union(skipped)?;
+        let doubtful = self.overtaken(value, &made)?.into_iter().try_fold(skipped, isl::Set::union)?;
         let unknown: Vec<_> = scop.parameters.iter().filter(|parameter| self.has_part_in(&parameter.value)).collect();
         let so_far =
             |set: isl::Set<'c>| unknown.iter().try_fold(set, |set, it| set.project_out_parameter(&it.name))?.coalesce();
@@ -93,15 +89,15 @@ impl<'c> Pending<'_, '_, 'c> {
 
     /// The runs among `made` in which another pending load may come first, and break an assumption. The model then no
     /// longer says what the input does: it may take an error path, and never get to this load.
-    fn overtaken(&self, value: &Expression, made: isl::Set<'c>) -> isl::Result<isl::Set<'c>> {
-        let (scop, mut in_time) = (self.polyhedra.scop, made.clone());
+    fn overtaken(&self, value: &Expression, made: &isl::Set<'c>) -> isl::Result<Vec<isl::Set<'c>>> {
+        let (scop, mut overtaken) = (self.polyhedra.scop, Vec::new());
         let (facts, cases) = &scop.assumptions;
         let assumed = scop.parameters_of(facts.vars().chain(cases.disjuncts().iter().flat_map(Conjunction::vars)));
         let is_assumed = |load: &Expression| assumed.iter().any(|&at| scop.parameters[at].value.has(&|it| it == load));
         for (place, rival) in
             self.loads.iter().enumerate().filter(|(_, it)| it.value != *value && is_assumed(&it.value))
         {
-            let Some(theirs) = &rival.runs else { return Ok(made) };
+            let Some(theirs) = &rival.runs else { return Ok(vec![made.clone()]) };
             let mut early = self.iterations(theirs)?;
             for (own_place, twin) in self.loads.iter().enumerate().filter(|(_, it)| it.value == *value) {
                 if let Some(own) = &twin.runs
@@ -111,9 +107,11 @@ impl<'c> Pending<'_, '_, 'c> {
                     early = not_preceded(early, self.iterations(own)?, shared, own_place < place)?;
                 }
             }
-            in_time = in_time.subtract(early.params()?)?;
+            if !early.is_empty()? {
+                overtaken.push(made.clone().intersect(early.params()?)?);
+            }
         }
-        made.subtract(in_time)
+        Ok(overtaken)
     }
 
     fn iterations(&self, (loops, points): &(Vec<LoopId>, Set)) -> isl::Result<isl::Set<'c>> {

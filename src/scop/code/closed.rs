@@ -92,7 +92,7 @@ impl Draft {
         }
         loaded.extend(guarded_loads.iter().map(|load| load.value.clone()));
         let premature_load =
-            if context.settings.published_only { None } else { premature_load(context, scop, &bodies) };
+            if context.settings.published_only { None } else { premature_load(context, scop, &bodies, &guarded_loads) };
         let on_entry = |input: &Input| if input.name.is_empty() { "" } else { "_on_entry" };
         for input in &mut inputs {
             let parameter = scop.parameters.iter().find(|it| it.value == input.value).map(|it| &it.name);

@@ -21,7 +21,7 @@ pub(crate) use self::text::{Dialect, Printer, c_type};
 use super::{AccessId, ArrayId, LoopId};
 use crate::affine::Set;
 use crate::cfg::Exit;
-use crate::expression::Expression;
+use crate::expression::{Expression, Operator};
 use crate::integer::Expr;
 use crate::ir::{BlockId, Flags, GlobalId, Identity, Op, Type, ValueId};
 use crate::normalize::Start;
@@ -53,7 +53,7 @@ pub(crate) struct Code {
     pub loaded: Vec<Expression>,
     /// The invariant loads that some runs skip, and whose addresses may then be invalid.
     pub guarded_loads: Vec<GuardedLoad>,
-    /// An invariant load whose address is known to be valid on entry only if the arrays are disjoint.
+    /// An invariant load that is known to be safe on entry only if the arrays are disjoint.
     pub premature_load: Option<Expression>,
     flaw: Option<String>,
 }
@@ -92,6 +92,14 @@ pub(crate) struct GuardedLoad {
     pub value: Expression,
     /// The iterations, of these loops, in which the input makes it. `None` if data decides that.
     pub runs: Option<(Vec<LoopId>, Set)>,
+}
+
+impl GuardedLoad {
+    /// Whether it reads a global, which is always there.
+    pub fn is_of_global(&self) -> bool {
+        let address = &self.value.args[0];
+        address.op == Operator::Value && address.name.as_ref().is_some_and(|it| it.starts_with('@'))
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -2,6 +2,7 @@
 
 mod c;
 mod generate;
+mod guards;
 mod judge;
 mod kernel;
 mod llvm;

@@ -307,3 +307,15 @@ fn the_check_on_entry_makes_no_load_that_another_may_end_the_program_before() {
         assert_eq!(printed(&folder, &["new.ll"]), "1", "{kernel}");
     }
 }
+
+#[test]
+fn a_scop_stays_if_an_overlap_could_spare_it_a_load() {
+    let source = "void spared(int *A, int *n, int *p) {
+          for (int i = 0; i < 4; i++) A[i] = 0;
+          for (int i = 0; i < *n; i++) for (int j = 0; j < *p; j++) A[j]++;
+        }
+        void reached(int *A, int *n, int *p) { for (int i = 0; i < *n; i++) for (int j = 0; j < *p; j++) A[j]++; }";
+    let run = Folder::with(&[("a.c", source)]).run(&["transform", "a.c", "-o", "new.ll"]).exits(0);
+    assert_contains(&run.stdout, "spared, SCoP 0: kept: it may first write what decides where or whether");
+    assert_contains(&run.stdout, "reached, SCoP 0: rewritten");
+}
