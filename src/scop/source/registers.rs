@@ -69,8 +69,11 @@ impl Reader<'_> {
             Encoding::Pointer(bytes) if bytes > 0 => i128::from(bytes),
             _ => return None,
         };
-        if let Some(step) = self.context.constant_steps.get(&phi) {
-            return (step % unit == 0).then(|| (step / unit).to_string());
+        // clang multiplies the step by a 32-bit unsigned count of iterations, in which a negative `int` loses its sign.
+        let is_wide = !self.is_fortran && (ty.bytes > 4 || matches!(ty.encoding, Encoding::Pointer(_)));
+        if let Some(&step) = self.context.constant_steps.get(&phi) {
+            let suffix = if is_wide && step < 0 { "LL" } else { "" };
+            return (step % unit == 0).then(|| format!("{}{suffix}", step / unit));
         }
         // Otherwise one statement, which every iteration runs once, must add a variable.
         let (input, flow) = (self.input, self.context.scope.facts.flow);
@@ -85,7 +88,12 @@ impl Reader<'_> {
             op => *op == Op::Binary(BinaryOp::Add),
         };
         let (stride, _) = self.step(next, Root::Value(slot)).filter(|_| is_once && adds)?;
-        self.spell_integer(stride, written)
+        let text = self.spell_integer(stride, written)?;
+        Some(match is_wide && matches!(input[stride].op, Op::Cast(_)) {
+            true if text.contains(' ') => format!("(long long)({text})"),
+            true => format!("(long long){text}"),
+            false => text,
+        })
     }
 
     fn uses(&self, phi: ValueId) -> Uses {
