@@ -224,15 +224,19 @@ impl Reader<'_> {
         let is_body = |block: &&BlockId| !form.test.contains(&self.normalized.input_block(**block));
         let body = context.scope.facts.flow.loops.blocks(self.inner).iter().filter(is_body);
         let mut body = body.filter_map(|block| Some((*block, *self.domains.get(block)?)));
-        let has_access =
-            |block: BlockId| function[block].instructions.iter().any(|id| context.accesses.contains_key(id));
+        // An invariant load is in no statement, and the read of a counter in memory is no sign of an iteration.
+        let counter_reads: FxHashSet<_> =
+            self.scop.idioms.counter_reads.iter().map(|it| self.origins.instructions[it.0]).collect();
+        let is_work = |id: &ValueId| context.accesses.contains_key(id) && !counter_reads.contains(id);
+        let with_statement: FxHashSet<_> =
+            self.accesses().map(|it| it.1).filter(is_work).filter_map(|id| function[id].block).collect();
         let [bounds] = context.domain(latch).disjuncts() else { return false };
         let is_same_throughout = |domain| {
             let mut constraints = context.domain(domain).disjuncts().iter().flat_map(|it| it.constraints());
             let varies = |it: &Linear| counters.clone().any(|var| context.evolution.solver.mentions(it.vars(), var));
             constraints.all(|it| !varies(it) || bounds.constraints().contains(it))
         };
-        body.clone().any(|(block, domain)| domain == latch && has_access(block))
+        body.clone().any(|(block, domain)| domain == latch && with_statement.contains(&block))
             || body.all(|it| is_same_throughout(it.1))
     }
 }

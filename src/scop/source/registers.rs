@@ -71,9 +71,9 @@ impl Reader<'_> {
         };
         // clang multiplies the step by a 32-bit unsigned count of iterations, in which a negative `int` loses its sign.
         let is_wide = !self.is_fortran && (ty.bytes > 4 || matches!(ty.encoding, Encoding::Pointer(_)));
-        if let Some(&step) = self.context.constant_steps.get(&phi) {
-            let suffix = if is_wide && step < 0 { "LL" } else { "" };
-            return (step % unit == 0).then(|| format!("{}{suffix}", step / unit));
+        let literal = |step: i128| format!("{step}{}", if is_wide && step < 0 { "LL" } else { "" });
+        if let Some(step) = self.context.constant_steps.get(&phi) {
+            return (step % unit == 0).then(|| literal(step / unit));
         }
         // Otherwise one statement, which every iteration runs once, must add a variable.
         let (input, flow) = (self.input, self.context.scope.facts.flow);
@@ -89,10 +89,11 @@ impl Reader<'_> {
         };
         let (stride, _) = self.step(next, Root::Value(slot)).filter(|_| is_once && adds)?;
         let text = self.spell_integer(stride, written)?;
-        Some(match is_wide && matches!(input[stride].op, Op::Cast(_)) {
-            true if text.contains(' ') => format!("(long long)({text})"),
-            true => format!("(long long){text}"),
-            false => text,
+        Some(match input[stride].op {
+            Op::Int(step) => literal(step.into()),
+            Op::Cast(_) if is_wide && text.contains(' ') => format!("(long long)({text})"),
+            Op::Cast(_) if is_wide => format!("(long long){text}"),
+            _ => text,
         })
     }
 

@@ -1,6 +1,7 @@
 //! Hunts for wrong models and panics in random programs. `docs/testing.md` has the commands for long runs.
 
 mod c;
+mod directives;
 mod generate;
 mod guards;
 mod judge;
