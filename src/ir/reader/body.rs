@@ -197,13 +197,13 @@ impl<'m> BodyReader<'m> {
     /// `instructions` is scratch space.
     fn block(&mut self, instructions: &mut Vec<ValueId>) -> Parsed<()> {
         let start = self.cursor;
-        self.record(|recorder, _| recorder.text.blocks.push(start.offset as u32));
         let label = (start.peek() != b'%').then(|| self.cursor.bare_name().ok()).flatten();
         let label = label.filter(|_| self.cursor.eat(b':'));
         if label.is_none() {
             self.cursor = start;
         }
         let name = self.define(label.unwrap_or(Name::None), Local::Block(self.current_block()), start.offset)?;
+        self.record(|recorder, cursor| recorder.text.block_starts.push(cursor.offset as u32));
         let mut loop_metadata = None;
         instructions.clear();
         let successors = loop {

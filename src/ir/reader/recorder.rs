@@ -12,8 +12,8 @@ pub(crate) struct FunctionText {
     pub header: Span,
     /// The offset of the brace that closes the body.
     pub end: u32,
-    /// For each block, the offset of its label or, if it has none, of what comes first in it.
-    pub blocks: Vec<u32>,
+    /// For each block, the offset of its first instruction or debug record.
+    pub block_starts: Vec<u32>,
     pub(super) instructions: FxHashMap<ValueId, InstructionText>,
     pub(super) constants: FxHashMap<ValueId, Span>,
     /// The type that is written with one use of a value.

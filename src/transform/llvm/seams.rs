@@ -212,14 +212,14 @@ impl<'a> Seams<'a> {
         for block in function.block_ids() {
             let mut phis = String::new();
             sewing.merge(block, &mut phis);
+            // No debug record may come before a phi.
+            let start = self.text.function(function).block_starts[block.index()] as usize;
+            let allocas = done().filter(|_| block == BlockId::ENTRY).map(|(_, code)| &*code.allocas);
+            let merges = if sewing.header(block).is_some() { String::new() } else { std::mem::take(&mut phis) };
+            edits.push((start..start, allocas.collect::<String>() + &merges));
             for &id in &function[block].instructions {
                 let Some(written) = self.text.instruction(function, id) else { continue };
                 let whole = written.whole.start as usize..written.whole.end as usize;
-                if id == function[block].instructions[0] {
-                    let allocas = done().filter(|_| block == BlockId::ENTRY).map(|(_, code)| &*code.allocas);
-                    let merges = if sewing.header(block).is_some() { String::new() } else { std::mem::take(&mut phis) };
-                    edits.push((whole.start..whole.start, allocas.collect::<String>() + &merges));
-                }
                 if matches!(function[id].op, Op::Phi(_)) {
                     edits.push(sewing.phi(id, block, &mut phis));
                     continue;

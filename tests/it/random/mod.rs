@@ -82,6 +82,11 @@ fn c_programs_keep_their_results_in_new_orders() {
     check_c_programs("orders", schedules::judge, "-O0", 60);
 }
 
+#[test]
+fn optimised_c_programs_keep_their_results_and_valid_debug_information_in_new_orders() {
+    check_c_programs("orders", schedules::judge, "-O1 -g", 40);
+}
+
 /// The interpreter ignores the metadata that new code gives to LLVM, and has no real threads.
 #[test]
 fn c_programs_keep_their_results_in_new_orders_when_compiled() {
@@ -167,7 +172,9 @@ fn assemble(ir: &str) -> Result<(), String> {
     let file = tempfile::NamedTempFile::with_suffix(".ll").unwrap();
     fs::write(&file, ir).unwrap();
     let output = Command::new("llvm-as-22").arg("--disable-output").arg(file.path()).output().unwrap();
-    if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
+    // Invalid debug information is only a warning.
+    let complaint = String::from_utf8(output.stderr).unwrap();
+    if output.status.success() && complaint.is_empty() { Ok(()) } else { Err(complaint) }
 }
 
 /// What a program prints.

@@ -8,8 +8,9 @@ use scopkit::{FunctionReport, ScopInfo};
 
 /// A few steps on loops that lie near each other. They need not fit.
 pub fn steps(function: &FunctionReport, scop: &ScopInfo, rng: &mut Rng) -> String {
-    let own = function.loops.iter().map(|it| (&it.header, it.line));
-    let all = own.chain(function.inlined_loops.iter().map(|it| (&it.name, it.line)));
+    let own = function.loops.iter().map(|it| (&it.header, it.source.as_ref().map_or(it.line, |it| it.line)));
+    let all =
+        own.chain(function.inlined_loops.iter().map(|it| (&it.name, it.source.as_ref().map_or(it.line, |it| it.line))));
     let is_dimension = |name: &String| scop.statements.iter().any(|statement| statement.loops.contains(name));
     let lines: Vec<_> = all.filter(|(name, _)| is_dimension(name)).map(|(_, line)| line).collect();
     let mut step = |_| {

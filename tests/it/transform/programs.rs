@@ -16,10 +16,14 @@ fn rewritten(level: &str, flags: &[&str]) -> Vec<Value> {
     emit_ir(&folder, &[level, "-g", "kernels.c"]);
     let arguments = ["transform", "kernels.ll", "-f", NAMES, "-o", "new.ll", "--format", "json"];
     let report = folder.run(&[&arguments, flags].concat()).exits(0).json();
-    let check = Run::of(Command::new("opt-22").args(["-passes=verify", "-disable-output"]).arg(folder.path("new.ll")));
-    assert_eq!(check.exits(0).stderr, "", "debug information must stay valid");
+    assert_valid(&folder, "new.ll");
     assert_eq!(printed(&folder, &["-O1", "-fopenmp", "new.ll"]), printed(&folder, &["kernels.ll"]));
     report["scops"].as_array().unwrap().clone()
+}
+
+fn assert_valid(folder: &Folder, name: &str) {
+    let check = Run::of(Command::new("opt-22").args(["-passes=verify", "-disable-output"]).arg(folder.path(name)));
+    assert_eq!(check.exits(0).stderr, "", "debug information must stay valid");
 }
 
 fn emit_ir(folder: &Folder, arguments: &[&str]) {
@@ -43,6 +47,20 @@ fn the_original_order_computes_the_same() {
         assert_eq!((rows.len(), kept(&rows)), (6, Vec::new()), "{level}");
     }
     assert!(!rewritten("-O2", &[]).is_empty());
+}
+
+#[test]
+fn a_new_phi_goes_before_the_debug_records_of_its_block() {
+    let source = "int f(int n, int *A) {
+          int last, i = 0;
+          do last = A[i] *= 3; while (++i < n);
+          int copy = last;
+          return copy + n;
+        }";
+    let folder = Folder::with(&[("a.c", source)]);
+    emit_ir(&folder, &["-O1", "-g", "a.c"]);
+    assert_contains(&folder.run(&["transform", "a.ll", "-o", "new.ll"]).exits(0).stdout, "1 of 1 SCoP rewritten");
+    assert_valid(&folder, "new.ll");
 }
 
 #[test]
