@@ -49,7 +49,8 @@ impl<'a> Solver<'a> {
         let source =
             self.scop.source_loops.get(id.0).ok_or("a saved or edited model does not have the source's variables")?;
         let source = source.as_ref().map_err(|&reason| reason)?;
-        let directive = Directive { is_fortran: source.is_fortran, ..Directive::default() };
+        let conditions = Vec::from_iter(source.condition.map(String::from));
+        let directive = Directive { is_fortran: source.is_fortran, conditions, ..Directive::default() };
         let mut writer = Writer { solver: self, id, source, reordering, directive };
         source.variables.iter().try_for_each(|variable| writer.add(variable))?;
         writer.directive.clauses.values_mut().for_each(|names| names.sort());
@@ -128,6 +129,9 @@ impl<'a> Writer<'_, 'a> {
         if variable.ty.bytes >= LARGE_COPY && !clauses.is_empty() {
             let megabytes = variable.ty.bytes.div_ceil(1 << 20);
             self.directive.conditions.push(format!("each thread's stack has {megabytes} MB for `{name}`"));
+        }
+        if variable.is_imported && !clauses.is_empty() {
+            self.condition(format!("no `use` renames `{name}`"));
         }
         clauses.into_iter().for_each(|clause| self.directive.clauses.entry(clause).or_default().push(name.clone()));
         Ok(())

@@ -79,6 +79,34 @@ fn the_suggested_directives_leave_a_program_s_results_as_they_were() {
 }
 
 #[test]
+fn a_loop_that_openmp_might_count_differently_has_a_condition() {
+    for (head, expected) in [
+        ("unsigned i = 0; i < wide; i++", Some("neither bound of the loop is negative")),
+        ("int i = n; i < size; i++", Some("neither bound of the loop is negative")),
+        ("unsigned i = 9; i != size; i--", Some("the counter does not wrap around")),
+        ("int i = 0; i < size; i++", None),
+        ("unsigned i = 0; i != size; i++", None),
+    ] {
+        let source = format!("void f(int n, long wide, unsigned size, int *a) {{ for ({head}) a[i] = 0; }}");
+        let found = first_loop(&source, &[]);
+        assert_eq!(found["openmp"], "parallel for", "{head}");
+        let mut conditions = found["conditions"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        assert_eq!(conditions.find(|it| it.contains("counter") || it.contains("bound")), expected, "{head}");
+    }
+}
+
+#[test]
+fn a_clause_for_a_variable_of_another_module_asks_that_it_keeps_its_name() {
+    let scale = "integer :: a(9)\ndo i = 1, 9\ng = a(i)\na(i) = g * g\nend do\nend subroutine";
+    let source = format!(
+        "module m\ninteger :: g\ncontains\nsubroutine own(a)\n{scale}\nend\nsubroutine other(a)\nuse m\n{scale}\n"
+    );
+    let report = Folder::with(&[("k.f90", &source)]).run(&["loops", "k.f90", "--format", "json"]).exits(0).json();
+    let conditions: Vec<_> = by_line(&report).into_values().map(|it| it["conditions"].clone()).collect();
+    assert_eq!(conditions, [Value::Null, json!(["no `use` renames `g`"])]);
+}
+
+#[test]
 fn a_directive_comes_with_its_conditions() {
     let source = "float f(int n, float *a, float *b) {\nfloat s = 0;\nfor (int i = 0; i < n; i++) s += a[i] = b[i];\nreturn s; }";
     assert_eq!(

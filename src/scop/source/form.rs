@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Reader;
-use crate::ir::{BinaryOp, BlockId, CastOp, Op, Predicate, ValueId};
+use crate::ir::{BinaryOp, BlockId, CastOp, Encoding, Op, Predicate, ValueId};
 use crate::normalize::Root;
 
 const NOT_CANONICAL: &str = "it is not of the form `for (i = first; i < bound; i += step)`";
@@ -19,6 +19,8 @@ pub(super) struct Form {
     pub controls: FxHashSet<Root>,
     /// Its first value and the one after its last, if it is written `for (i = first; i < end; i++)`.
     pub range: Option<[ValueId; 2]>,
+    /// What must hold for OpenMP, which counts the iterations beforehand, to run the same ones.
+    pub condition: Option<&'static str>,
 }
 
 impl Reader<'_> {
@@ -49,7 +51,8 @@ impl Reader<'_> {
         let incoming = input.phis(self.header).flat_map(|phi| input.incoming(phi));
         let first_values = incoming.filter(|(from, _)| !self.blocks.contains(from)).map(|(_, value)| value);
         let counter = counter.filter(|&it| Some(it) == at_exit && self.declaration(it).is_some())?;
-        Some(Form { counter, test: vec![self.header], latch, controls: self.read_by(first_values), range: None })
+        let controls = self.read_by(first_values);
+        Some(Form { counter, test: vec![self.header], latch, controls, range: None, condition: None })
     }
 
     fn for_form(&self, exiting: BlockId, latch: BlockId, body: BlockId) -> Option<Form> {
@@ -59,7 +62,7 @@ impl Reader<'_> {
         let in_body = input[body].instructions.iter().find_map(|&id| self.position(input[id].debug));
         let in_latch = input[latch].instructions.iter().find_map(|&id| self.position(input[id].debug));
         if let Some(counter) = self.range_iterator(latch) {
-            return Some(Form { counter, test, latch, controls: FxHashSet::default(), range: None });
+            return Some(Form { counter, test, latch, controls: FxHashSet::default(), range: None, condition: None });
         }
         let [step] = self.assignments([latch])[..] else { return None };
         if in_latch? >= in_body? || !self.assignments(test.iter().copied()).is_empty() {
@@ -69,14 +72,16 @@ impl Reader<'_> {
         let (stride, direction) = self.step(input[step].operands[0], counter)?;
         let condition = &input[*input[input.terminator(exiting)].operands.first()?];
         let (Op::ICmp(predicate), &[left, right]) = (&condition.op, &condition.operands[..]) else { return None };
-        let (predicate, bound) = match self.is_load_of(left, counter) {
+        let (predicate, bound) = match self.is_plain_use_of(left, counter) {
             true => (*predicate, right),
-            false => (predicate.swapped(), Some(left).filter(|_| self.is_load_of(right, counter))?),
+            false => (predicate.swapped(), Some(left).filter(|_| self.is_plain_use_of(right, counter))?),
         };
+        // The test of `for (i = n; i; i--)` has no operator, and so has the position of the `for`.
+        let is_bare = input.constant(bound) == Some(0) && condition.debug == input[input.terminator(exiting)].debug;
         let fits = match predicate {
             Predicate::Slt | Predicate::Sle | Predicate::Ult | Predicate::Ule => direction.is_none_or(|it| it > 0),
             Predicate::Sgt | Predicate::Sge | Predicate::Ugt | Predicate::Uge => direction.is_none_or(|it| it < 0),
-            Predicate::Ne => direction.is_some_and(|it| it.abs() == 1),
+            Predicate::Ne => direction.is_some_and(|it| it.abs() == 1) && !is_bare,
             Predicate::Eq => false,
         };
         let is_set_elsewhere =
@@ -88,13 +93,43 @@ impl Reader<'_> {
         let is_plain = matches!(predicate, Predicate::Slt | Predicate::Ult) && direction == Some(1);
         let range = is_plain.then_some([first, bound]);
         let controls = self.read_by([first, bound, stride].into_iter().chain(passed));
-        (fits && !controls.contains(&counter) && !self.instructions().any(is_set_elsewhere)).then_some(Form {
-            counter,
-            test,
-            latch,
-            controls,
-            range,
-        })
+        let condition = self.count_condition(counter, predicate, [first, bound], direction).ok()?;
+        let is_canonical = fits && !controls.contains(&counter) && !self.instructions().any(is_set_elsewhere);
+        is_canonical.then_some(Form { counter, test, latch, controls, range, condition })
+    }
+
+    /// Whether a value is a variable with no cast in the source. An implicit one has the position of its operand.
+    fn is_plain_use_of(&self, value: ValueId, variable: Root) -> bool {
+        let [cast, load] = [value, self.without_casts(value)].map(|it| &self.input[it]);
+        self.is_load_of(value, variable) && cast.op != Op::Cast(CastOp::Trunc) && cast.debug == load.debug
+    }
+
+    /// OpenMP takes `!=` for `<` or `>`, and both bounds in the counter's type. It fails if the count is surely another.
+    fn count_condition(
+        &self,
+        counter: Root,
+        predicate: Predicate,
+        [first, bound]: [ValueId; 2],
+        direction: Option<i128>,
+    ) -> Result<Option<&'static str>, ()> {
+        let ty = self.declaration(counter).and_then(|variable| self.module.variable_type(variable)).ok_or(())?;
+        let encoding = self.module.source_type(ty).encoding;
+        let may_be_negative = |value| self.input.constant(value).is_none_or(|it| it < 0);
+        let is_signed = matches!(predicate, Predicate::Slt | Predicate::Sle | Predicate::Sgt | Predicate::Sge);
+        let is_mixed = match (predicate, encoding) {
+            (Predicate::Ne, Encoding::Unsigned) => {
+                return match self.input.constant(if direction == Some(1) { first } else { bound }) {
+                    Some(0) => Ok(None),
+                    Some(..0) => Err(()),
+                    _ => Ok(Some("the counter does not wrap around")),
+                };
+            }
+            (Predicate::Ne, _) => false,
+            (_, Encoding::Unsigned) => is_signed && may_be_negative(bound),
+            (_, Encoding::Signed) => !is_signed && may_be_negative(first),
+            _ => false,
+        };
+        Ok(is_mixed.then_some("neither bound of the loop is negative"))
     }
 
     /// The hidden iterator that the latch of a range-based `for` advances.
@@ -156,6 +191,7 @@ impl Reader<'_> {
             _ => true,
         };
         between.flat_map(|&block| &self.input[block].instructions).all(is_control)
+            && inner_form.condition.is_none()
             && self.range_iterator(inner_form.latch).or(self.range_iterator(form.latch)).is_none()
             && !written.iter().chain([&form.counter]).any(|root| inner_form.controls.contains(root))
     }

@@ -28,6 +28,8 @@ pub(crate) struct SourceLoop {
     pub ends_with_a_statement: bool,
     /// The loop that is its whole body, if the bounds of that are the same in every iteration.
     pub nested: Option<LoopId>,
+    /// What must hold for OpenMP to run the same iterations.
+    pub condition: Option<&'static str>,
 }
 
 /// A variable, or memory that a pointer leads to.
@@ -37,6 +39,8 @@ pub(crate) struct Variable {
     pub ty: SourceType,
     /// Why a clause cannot name it.
     pub objection: Option<&'static str>,
+    /// Whether it comes from a Fortran `use`, which may rename it with no trace in the debug information.
+    pub is_imported: bool,
     pub storage: Storage,
 }
 
@@ -172,6 +176,7 @@ pub(super) fn source_loops(
             variables: reader.variables(form, &written, &readers),
             ends_with_a_statement: reader.ends_with_a_statement(form),
             nested: nested.map(|it| it.0),
+            condition: form.condition,
         })
     };
     readers.iter().map(|it| it.as_ref().map_err(|&reason| reason).and_then(describe)).collect()

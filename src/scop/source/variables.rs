@@ -57,7 +57,8 @@ impl Reader<'_> {
             };
             let name = declaration.and_then(|it| self.module.variable_name(it));
             let name = name.or(array.map(|it| self.scop[it].name.clone())).unwrap_or_else(|| "a temporary".into());
-            Some(Variable { name, ty, objection: self.objection(root, declaration, ty, form), storage })
+            let is_imported = self.is_fortran && declaration.is_some_and(|it| !self.is_in_enclosing_scope(it));
+            Some(Variable { name, ty, objection: self.objection(root, declaration, ty, form), is_imported, storage })
         };
         all.filter_map(variable).collect()
     }
@@ -86,7 +87,20 @@ impl Reader<'_> {
         // A static variable has the scope of its function, wherever that declares it.
         let (declared, start) = (self.module.source_location(variable), self.module.source_location(self.start));
         let is_later = declared.zip(start).is_some_and(|(it, start)| it.file == start.file && it.line > start.line);
-        (self.is_fortran || !is_later) && self.is_in_scope(variable)
+        (self.is_fortran || !is_later) && self.is_in_scope(variable) && !self.is_shadowed(variable)
+    }
+
+    /// Whether a local variable hides a global one, which the loop may still reach as `::name`.
+    fn is_shadowed(&self, variable: u32) -> bool {
+        let (module, name) = (self.module, self.module.variable_name(variable));
+        let mut locals = self.input.variables.iter().map(|it| it.1);
+        !module.scopes_around(variable).any(|it| Some(it) == self.input.debug)
+            && locals.any(|local| module.variable_name(local) == name && self.is_in_scope(local))
+    }
+
+    fn is_in_enclosing_scope(&self, variable: u32) -> bool {
+        let scope = self.module.scopes_around(variable).next();
+        self.module.scopes_around(self.start).any(|it| Some(it) == scope)
     }
 
     fn is_in_scope(&self, variable: u32) -> bool {
