@@ -76,8 +76,9 @@ fn the_parts_of_an_instruction_are_found_in_the_text() {
         assert_eq!(load.attachments.iter().map(|&span| text.get(span)).collect::<Vec<_>>(), ["!a !0", "!b !{}"]);
         let function = text.function(input);
         assert_eq!(text.get(function.header), "void @f(ptr %p, i32 %n) {");
-        let last = text.get(Span { start: function.blocks[4], end: function.end });
-        assert!(last.starts_with("exit:") && last.ends_with("ret void\n"), "{last}");
+        let start = function.block_starts[4];
+        let [before, last] = [(0, start), (start, function.end)].map(|(start, end)| text.get(Span { start, end }));
+        assert!(before.trim_end().ends_with("exit:") && last.ends_with("ret void\n"), "{last}");
     });
 }
 

@@ -83,11 +83,11 @@ impl Writer {
         match self.rng.u8(..20) {
             ..3 if self.counters.len() < 2 => self.nest(),
             ..8 => format!("if ({}) {{ {} }}", self.condition(), self.statement()),
-            ..9 => format!("if ({}) continue;", self.condition()),
-            ..11 => self.pick(&["moving++;", "moving -= 2;", "moving += m;", "place--;", "place += m;"]).into(),
-            ..13 => format!("{variable} {} {value};", self.pick(&["+=", "-=", "^=", "|=", "*="])),
-            ..14 => format!("if ({value} > {variable}) {variable} = {value};"),
-            ..17 => format!("{variable} = {value};"),
+            8 => format!("if ({}) continue;", self.condition()),
+            9..11 => self.pick(&["moving++;", "moving -= 2;", "moving += m;", "place--;", "place += m;"]).into(),
+            11..13 => format!("{variable} {} {value};", self.pick(&["+=", "-=", "^=", "|=", "*="])),
+            13 => format!("if ({value} > {variable}) {variable} = {value};"),
+            14..17 => format!("{variable} = {value};"),
             _ => format!("{variable} = {value}; A[{}] = {variable} + {};", self.subscript(), self.variable()),
         }
     }

@@ -96,7 +96,7 @@ impl Writer {
             ..9 if depth > 0 => format!("if ({}) {}", self.condition(), self.block(depth - 1)),
             ..10 if depth > 0 => format!("if ({}) {} else {}", self.condition(), self.block(0), self.block(depth - 1)),
             ..13 => format!("if ({}) fail({});", self.condition(), self.rng.u8(1..10)),
-            ..14 => format!("if ({}) {};", self.condition(), ["break", "continue"][self.rng.usize(..2)]),
+            13 => format!("if ({}) {};", self.condition(), ["break", "continue"][self.rng.usize(..2)]),
             kind => {
                 let (array, shift) =
                     (["A", "B"][self.rng.usize(..2)], if kind < 17 { "0".into() } else { self.term() });
