@@ -51,7 +51,7 @@ impl<'a> Solver<'a> {
         let mut found = Reordering::default();
         for all in arrays.iter().filter(|all| all.iter().any(|site| site.is_write() && site.is_in(id))) {
             let mut own = Reordering::default();
-            let conflict = self.carried_conflict(all, id, &mut own);
+            let conflict = self.carried_conflict(all, id, &mut own).or_else(|| self.hidden_conflict(all, id));
             // An SSA value needs its copies even if no two iterations touch it, as it is one register.
             let needs_copies = conflict.is_some() || (all[0].is_ssa() && own.reductions.is_empty());
             match (needs_copies.then(|| self.privacy(all, id)).flatten(), conflict) {
@@ -127,6 +127,14 @@ impl<'a> Solver<'a> {
             }
         }
         None
+    }
+
+    /// A value that leaves a loop one step behind passes between its iterations, even if only one of them writes it.
+    fn hidden_conflict(&self, all: &[Site<'a>], id: LoopId) -> Option<Conflict<'a>> {
+        let lags = all[0].array.lags_in.contains(&self.scop[id].header);
+        let write = *all.iter().find(|site| lags && site.is_write() && site.is_in(id))?;
+        let order = Order { level: self.scop[id].level, is_carried: true };
+        Some(Conflict { sites: [write; 2], id, order, is_exact: false, is_undecided: false })
     }
 
     /// As [`Self::carried`], unless different iterations read different elements of a distinct index array, which is

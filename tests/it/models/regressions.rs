@@ -104,6 +104,12 @@ fn a_loop_that_leaves_an_earlier_running_value_is_no_reduction() {
 }
 
 #[test]
+fn a_last_but_one_value_orders_even_two_iterations() {
+    let text = include_str!("../../fixtures/regressions/last_but_one.ll").replace("%next, %n", "%next, 2");
+    assert_eq!(parallelism(&Module::parse(text).unwrap()), [Sequential]);
+}
+
+#[test]
 fn a_loop_that_leaves_its_last_but_one_value_is_not_parallel() {
     let module = fixture("last_but_one");
     assert_eq!(parallelism(&module), [Sequential]);
