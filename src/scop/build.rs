@@ -147,13 +147,18 @@ impl<'c> Builder<'c> {
         Some(self.context.evolution.parameters.get(root.base)?.source)
     }
 
+    /// The scalar that holds a value, if the model has one for it.
+    fn scalar_of(&self, value: ValueId) -> Option<ArrayId> {
+        self.scalar_arrays.get(&self.scalars.of(value)?).copied()
+    }
+
     fn add_lagging_scalars(&mut self) {
-        let scalar_of = |value| self.scalar_arrays.get(&self.scalars.of(value)?).copied();
         for id in self.context.affine_loops.iter().filter(|id| self.loops.contains_key(id)) {
             let header = self.facts.flow.loops.header(*id);
-            let lagging = |phi| scalar_of(phi).filter(|_| lags(self.facts, phi, phi));
-            for array in self.facts.flow.function.phis(header).filter_map(lagging) {
-                self.scop[array].lags_in.push(block_name(self.facts, header));
+            for phi in self.facts.flow.function.phis(header) {
+                if let Some(array) = self.scalar_of(phi).filter(|_| lags(self.facts, phi, phi)) {
+                    self.scop[array].lags_in.push(block_name(self.facts, header));
+                }
             }
         }
     }
@@ -161,12 +166,11 @@ impl<'c> Builder<'c> {
     fn add_source_facts(&mut self) {
         idioms::find(self.context, self.scalars, &mut self.scop, (&self.provenance.instructions, &self.values));
         let bases: Vec<_> = (0..self.context.arrays.len()).map(|index| self.base(index)).collect();
-        let scalar_of = |value| self.scalar_arrays.get(&self.scalars.of(value)?).copied();
         let origins = Origins {
             loops: &self.loops,
             instructions: &self.provenance.instructions,
             bases: &bases,
-            scalar_of: &scalar_of,
+            scalar_of: &|value| self.scalar_of(value),
         };
         self.scop.source_loops = source_loops(self.context, &self.scop, &origins);
     }

@@ -132,6 +132,12 @@ impl Scop {
         self.with_dividends(vars).into_iter().filter_map(is_parameter).collect()
     }
 
+    /// The variables that the assumptions mention, with repeats.
+    pub fn assumed_vars(&self) -> impl Iterator<Item = Var> {
+        let (facts, cases) = &self.assumptions;
+        facts.vars().chain(cases.disjuncts().iter().flat_map(Conjunction::vars))
+    }
+
     /// The variables and all that lie under their floors, in order, which puts a floor after its dividend's.
     pub fn with_dividends(&self, vars: impl Iterator<Item = Var>) -> Vec<Var> {
         let (mut stack, mut found): (Vec<_>, _) = (vars.collect(), Vec::new());

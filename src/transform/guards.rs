@@ -1,6 +1,6 @@
 //! When the check on entry may make the loads that some runs of the input skip.
 
-use crate::affine::{Conjunction, Set};
+use crate::affine::Set;
 use crate::codegen;
 use crate::deps::Polyhedra;
 use crate::expression::Expression;
@@ -91,8 +91,7 @@ impl<'c> Pending<'_, '_, 'c> {
     /// longer says what the input does: it may take an error path, and never get to this load.
     fn overtaken(&self, value: &Expression, made: &isl::Set<'c>) -> isl::Result<Vec<isl::Set<'c>>> {
         let (scop, mut overtaken) = (self.polyhedra.scop, Vec::new());
-        let (facts, cases) = &scop.assumptions;
-        let assumed = scop.parameters_of(facts.vars().chain(cases.disjuncts().iter().flat_map(Conjunction::vars)));
+        let assumed = scop.parameters_of(scop.assumed_vars());
         let is_assumed = |load: &Expression| assumed.iter().any(|&at| scop.parameters[at].value.has(&|it| it == load));
         for (place, rival) in
             self.loads.iter().enumerate().filter(|(_, it)| it.value != *value && is_assumed(&it.value))

@@ -76,11 +76,11 @@ fn links(context: &DetectionContext, scop: &Scop, loads: &[ValueId], twins: &Ins
 /// The values of the parameters that a load's guard rests on. There are none if it needs no guard.
 fn deciding_parameters<'s>(scop: &'s Scop, guarded: &[GuardedLoad], value: &Expression) -> Vec<&'s Expression> {
     let runs = guarded.iter().filter(|it| it.value == *value && !it.is_of_global()).filter_map(|it| it.runs.as_ref());
-    let mut sets: Vec<_> = runs.flat_map(|(_, points)| points.disjuncts()).collect();
-    if !sets.is_empty() {
-        sets.extend(scop.assumptions.1.disjuncts().iter().chain([&scop.assumptions.0]));
+    let sets: Vec<_> = runs.flat_map(|(_, points)| points.disjuncts()).collect();
+    if sets.is_empty() {
+        return Vec::new();
     }
-    let parameters = scop.parameters_of(sets.into_iter().flat_map(Conjunction::vars));
+    let parameters = scop.parameters_of(sets.into_iter().flat_map(Conjunction::vars).chain(scop.assumed_vars()));
     parameters.into_iter().map(|at| &scop.parameters[at].value).collect()
 }
 

@@ -94,8 +94,12 @@ impl Reader<'_> {
     fn is_shadowed(&self, variable: u32) -> bool {
         let (module, name) = (self.module, self.module.variable_name(variable));
         let mut locals = self.input.variables.iter().map(|it| it.1);
-        !module.scopes_around(variable).any(|it| Some(it) == self.input.debug)
+        !self.is_in_function(variable)
             && locals.any(|local| module.variable_name(local) == name && self.is_in_scope(local))
+    }
+
+    fn is_in_function(&self, variable: u32) -> bool {
+        self.module.scopes_around(variable).any(|it| Some(it) == self.input.debug)
     }
 
     fn is_in_enclosing_scope(&self, variable: u32) -> bool {
@@ -108,8 +112,7 @@ impl Reader<'_> {
         let Some(scope) = module.scopes_around(variable).next() else { return false };
         // clang gives a `for` a scope of its own.
         let mut around = module.scopes_around(self.start).skip(usize::from(!self.is_fortran));
-        let is_in_function = module.scopes_around(variable).any(|it| Some(it) == self.input.debug);
-        !module.is_qualifying_scope(scope) && (!is_in_function || around.any(|it| it == scope))
+        !module.is_qualifying_scope(scope) && (!self.is_in_function(variable) || around.any(|it| it == scope))
     }
 
     fn is_declared_by_loop(&self, root: Root) -> bool {
